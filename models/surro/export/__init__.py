@@ -1,0 +1,1 @@
+"""A model written out for other runtimes: TorchScript, ONNX and C."""

@@ -1,0 +1,1 @@
+"""A trained model: its network, card, domain and file. Nothing here needs torch."""

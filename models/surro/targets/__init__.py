@@ -1,0 +1,1 @@
+"""What can be learned: formulas, Python functions and tables."""

@@ -1,0 +1,1 @@
+"""From a target to a trained model: samples, scaling, optimiser, error report."""

@@ -1,0 +1,1 @@
+"""The Surro service: REST API, job engine, store, client and command line."""
