@@ -1,0 +1,45 @@
+"""`surro serve` and `surro worker`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from surro_service.settings import ServerSettings
+
+DataDir = Annotated[Path | None, Option(metavar="DIR", help="Where state is kept. Default: the user's data folder.")]
+Targets = Annotated[list[Path] | None, Option(metavar="FILE.py", help="A file of Python targets; may be repeated.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Jobs that train at once. Default: what the machine allows.")]
+
+
+def serve(
+    host: Annotated[str | None, Option(metavar="ADDRESS", help="Where to listen. Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, Option(metavar="N", help="Default: 8000.")] = None,
+    data_dir: DataDir = None,
+    targets: Targets = None,
+    api_processes: Annotated[int | None, Option(metavar="N", help="Default: what the machine allows.")] = None,
+    workers: Workers = None,
+) -> None:
+    """Run the API, the dashboard and the training workers."""
+    from surro_service.jobs import supervisor
+
+    supervisor.serve(
+        _settings(
+            host=host, port=port, data_dir=data_dir, targets=targets, api_processes=api_processes, workers=workers
+        )
+    )
+
+
+def worker(data_dir: DataDir = None, targets: Targets = None, workers: Workers = None) -> None:
+    """Run training workers alone."""
+    from surro_service.jobs import supervisor
+
+    supervisor.work(_settings(data_dir=data_dir, targets=targets, workers=workers))
+
+
+def _settings(**options: Any) -> "ServerSettings":
+    """An option that is given wins over its SURRO_* variable."""
+    from surro_service.settings import ServerSettings
+
+    return ServerSettings(**{name: value for name, value in options.items() if value is not None})
