@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 if TYPE_CHECKING:
-    from surro_service.settings import ServerSettings
+    from surro_service.settings import ServiceSettings
 
 DataDir = Annotated[Path | None, Option(metavar="DIR", help="Where state is kept. Default: the user's data folder.")]
 Targets = Annotated[list[Path] | None, Option(metavar="FILE.py", help="A file of Python targets; may be repeated.")]
@@ -38,8 +38,8 @@ def worker(data_dir: DataDir = None, targets: Targets = None, workers: Workers =
     supervisor.work(_settings(data_dir=data_dir, targets=targets, workers=workers))
 
 
-def _settings(**options: Any) -> "ServerSettings":
+def _settings(**options: Any) -> "ServiceSettings":
     """An option that is given wins over its SURRO_* variable."""
-    from surro_service.settings import ServerSettings
+    from surro_service.settings import ServiceSettings
 
-    return ServerSettings(**{name: value for name, value in options.items() if value is not None})
+    return ServiceSettings(**{name: value for name, value in options.items() if value is not None})
