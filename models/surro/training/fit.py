@@ -1,0 +1,87 @@
+"""From a target to a model: choose the way of training, run it, and write up what came out."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+from pydantic import ValidationError
+from threadpoolctl import ThreadpoolController
+
+from surro.errors import InvalidInput
+from surro.model.model import Model
+from surro.model.settings import Settings
+from surro.schema import explain
+from surro.targets.source import Function, Table
+from surro.training import automatic
+from surro.training.arguments import Bounds, as_source
+from surro.training.examination import examine
+from surro.training.finiteness import finite_everywhere
+from surro.training.goal import Goal
+from surro.training.outcome import Outcome
+from surro.training.progress import Watcher
+from surro.training.run import Run
+from surro.training.write_up import write_up
+
+
+def fit(
+    what: Any,
+    bounds: Bounds | None = None,
+    *,
+    inputs: Sequence[str | int] | None = None,
+    outputs: Sequence[str | int] | str | None = None,
+    name: str | None = None,
+    vectorized: bool = False,
+    reading: Mapping[str, Any] | None = None,
+    watcher: Watcher | None = None,
+    **settings: Any,
+) -> Model:
+    """Train a model.
+
+    `what` is one of:
+
+    - a formula, or `{output: formula}`, with `bounds` as `{input: (low, high)}`;
+    - a Python function with `bounds`, which may be `vectorized`, or one decorated with `surro.target`;
+    - a table's path, a data frame or a pair of arrays `(x, y)`, with `outputs` and perhaps `inputs`; `reading` holds
+      options for a file, such as `{"decimal": ","}`;
+    - the name of a built-in target, or a `Target` of formulas.
+
+    `settings` are the fields of `Settings`, such as `tolerance` and `time_limit`. A model that missed its goal is
+    returned all the same, with `model.card.tolerance_met` false.
+    """
+    try:
+        source = as_source(what, bounds, inputs, outputs, name, vectorized, reading or {})
+        return train(source, Settings(**settings), watcher or Watcher())
+    except ValidationError as error:
+        raise InvalidInput(explain(error)) from None
+
+
+def train(source: Function | Table, settings: Settings, watcher: Watcher) -> Model:
+    """What `fit` does once its arguments are read."""
+    goal = Goal.of(source.target, settings)
+    started = time.process_time()
+    with _threads(settings.threads):
+        run = Run(settings, watcher)
+        return write_up(source, _learn(source, goal, run), goal, run, started)
+
+
+def _learn(source: Function | Table, goal: Goal, run: Run) -> Outcome:
+    assert isinstance(source, Function)
+    function = finite_everywhere(run.counted(source), run)
+    return examine(function, automatic.learn(function, goal, run), run)
+
+
+_libraries = cache(ThreadpoolController)
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        with _libraries().limit(limits=count, user_api="blas"):
+            yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,72 @@
+"""From test points to the errors on a card."""
+
+import numpy as np
+
+from surro.arrays import Array
+from surro.errors import TrainingFailed
+from surro.model.card import Errors, Method, Metrics
+from surro.model.samples import Samples
+from surro.targets.definition import Target
+from surro.training.scaling import mean_and_deviation, one_sign, rms
+
+_LARGEST = 1e150  # an error is never reported as infinite, and nor is its square
+_PLACES = {"max_abs_error": "max_abs_error_at", "max_rel_error": "max_rel_error_at"}
+
+
+def measure(target: Target, samples: Samples, method: Method, extremes: Samples | None = None) -> Metrics:
+    """`samples` are typical points. `extremes` were sought out, so they count toward the largest errors alone."""
+    everything = samples if extremes is None else joined(samples, extremes)
+    if not (finite := np.isfinite(everything.predicted).all(axis=1)).all():
+        raise TrainingFailed(
+            f"training diverged: the network is not finite at {target.point(everything.x[~finite][0])}"
+        )
+    if target.classes:
+        outputs = [_classification(samples)]
+    else:
+        outputs = [_regression(target, samples, everything, j) for j in range(len(target.outputs))]
+    worst = max(outputs, key=lambda errors: errors.nrmse or 0.0).model_dump()
+    for field, place in _PLACES.items():
+        if having := [errors for errors in outputs if getattr(errors, field) is not None]:
+            worst |= max(having, key=lambda errors: getattr(errors, field)).model_dump(include={field, place})
+    named = dict(zip(target.output_names, outputs, strict=True))
+    return Metrics(**worst, method=method, points=len(samples.x), outputs=named)
+
+
+def joined(*parts: Samples) -> Samples:
+    return Samples(*(np.concatenate(arrays) for arrays in zip(*((p.x, p.y, p.predicted) for p in parts), strict=True)))
+
+
+def nrmse(y: Array, predicted: Array) -> Array:
+    """Of each column. A constant one has no deviation, so its error is taken as a share of its size."""
+    mean, deviation = mean_and_deviation(y)
+    unit = np.where(deviation > 0, deviation, np.where(mean != 0, np.abs(mean), 1))
+    with np.errstate(all="ignore"):
+        return np.fmin(rms(predicted - y) / unit, _LARGEST)
+
+
+def _regression(target: Target, samples: Samples, everything: Samples, j: int) -> Errors:
+    y, predicted = samples.y[:, [j]], samples.predicted[:, [j]]
+    typical = float(nrmse(y, predicted)[0])
+    miss = np.abs(everything.predicted[:, j] - everything.y[:, j])
+    errors = Errors(
+        nrmse=typical,
+        rmse=float(rms(predicted - y)[0]),
+        r2=1 - typical**2,
+        max_abs_error=float(miss.max()),
+        max_abs_error_at=target.point(everything.x[miss.argmax()]),
+    )
+    if not one_sign(everything.y)[j]:
+        return errors
+    with np.errstate(over="ignore"):
+        share = np.minimum(miss / np.abs(everything.y[:, j]), _LARGEST)
+    relative = {"max_rel_error": float(share.max()), "max_rel_error_at": target.point(everything.x[share.argmax()])}
+    return errors.model_copy(update=relative)
+
+
+def _classification(samples: Samples) -> Errors:
+    labels = samples.y[:, 0].astype(np.int64)
+    of_truth = samples.predicted[np.arange(len(labels)), labels]
+    return Errors(
+        accuracy=float((samples.predicted.argmax(axis=1) == labels).mean()),
+        cross_entropy=float(-np.log(np.maximum(of_truth, np.finfo(np.float64).tiny)).mean()),
+    )
