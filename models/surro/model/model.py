@@ -1,0 +1,168 @@
+"""A trained model: a function of the user's inputs that knows where it may be trusted."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from surro.arrays import Array, Indices, Mask
+from surro.errors import InvalidInput, OutOfDomain
+from surro.files import replacing
+from surro.model import derivatives
+from surro.model.card import Card
+from surro.model.consistency import check_network, check_parts
+from surro.model.domain import Domain, Reason
+from surro.model.intervals import Intervals
+from surro.model.network import Network
+from surro.model.prediction import Format, Policy, Prediction
+from surro.model.rows import as_rows, rows_of_call, shaped_like
+from surro.model.samples import Samples
+
+_POLICIES = get_args(Policy)
+_GAPS = {
+    "far_from_data": "is within the ranges, but far from the data that the model was trained on",
+    "failure_region": "lies where the function failed during training",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Call it with rows, `model([[20, 1.5], [30, 2]])`, or by name, `model(v=20, area=[1.5, 2])`."""
+
+    card: Card
+    network: Network
+    domain: Domain
+    samples: Samples
+    intervals: Intervals | None = None
+
+    def __post_init__(self) -> None:
+        check_parts(self.card, self.domain, self.samples)
+        check_network(self.network, len(self.card.inputs), len(self.card.columns))
+
+    def __call__(self, /, *x: Any, out_of_domain: Policy = "reject", **named: Any) -> Any:
+        """The outputs, or a classifier's probabilities: `(rows, columns)`. A lone row gives `(columns,)`, or a number."""
+        rows = rows_of_call(x, named, self.card.inputs)
+        return shaped_like(rows, self._predict(rows, out_of_domain)[1].outputs)
+
+    def jacobian(self, /, *x: Any, out_of_domain: Policy = "reject", **named: Any) -> Any:
+        """The network's first derivatives in the user's units: `[row][output][input]`, or one row's alone."""
+        rows = rows_of_call(x, named, self.card.inputs)
+        return shaped_like(rows, self._jacobian(self._predict(rows, out_of_domain)[0]))
+
+    def hessian(self, /, *x: Any, out_of_domain: Policy = "reject", **named: Any) -> Any:
+        """The network's second derivatives in the user's units: `[row][output][input][input]`, or one row's alone."""
+        rows = rows_of_call(x, named, self.card.inputs)
+        return shaped_like(rows, self._hessian(self._predict(rows, out_of_domain)[0]))
+
+    def predict(
+        self,
+        x: Any,
+        out_of_domain: Policy = "reject",
+        *,
+        jacobian: bool = False,
+        hessian: bool = False,
+        interval: float | None = None,
+    ) -> Prediction:
+        """The outputs with all that goes with them. A clipped row's extras are those of the point it is clipped to."""
+        rows, prediction = self._predict(as_rows(x, self.card.inputs), out_of_domain)
+        if classes := self.card.classes:
+            prediction.labels = [classes[index] for index in prediction.outputs.argmax(axis=1).tolist()]
+        if jacobian:
+            prediction.jacobian = self._jacobian(rows)
+        if hessian:
+            prediction.hessian = self._hessian(rows)
+        if interval is not None:
+            prediction.lower, prediction.upper = self._bounds(rows, prediction.outputs, interval)
+        return prediction
+
+    def export(self, format: Format, version: int | None = None, name: str | None = None) -> bytes:
+        """The model as a file for another runtime. `name` and `version` label the ONNX graph and the C function."""
+        if format == "torchscript":
+            from surro.export.torchscript import to_torchscript
+
+            return to_torchscript(self)
+        raise InvalidInput(f"unknown format {format!r}; choose from {', '.join(get_args(Format))}")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the TorchScript file that `surro.load` reads. A reader sees the old file or the new, never a part."""
+        with replacing(path) as file:
+            file.write(self.export("torchscript"))
+
+    def __repr__(self) -> str:
+        card, metrics = self.card, self.card.metrics
+        inputs = [
+            f"{column.name} in " + (f"{len(c)} categories" if (c := column.categories) else f"[{low:g}, {high:g}]")
+            for column, low, high in zip(card.inputs, self.domain.low, self.domain.high, strict=True)
+        ]
+        facts = [f"{self.network.weights:,} weights"]
+        facts += [f"NRMSE {metrics.nrmse:.2g}"] if metrics.nrmse is not None else []
+        facts += [f"accuracy {metrics.accuracy:.4g}"] if metrics.accuracy is not None else []
+        facts += ["goal missed"] if card.tolerance_met is False else []
+        return f"<Model {card.target.name}: {_some(inputs)} -> {_some(card.target.output_names)}; {', '.join(facts)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.card, self.network, self.domain, self.samples, self.intervals)
+
+    def _predict(self, x: Array, policy: Policy) -> tuple[Array, Prediction]:
+        """The rows as they were evaluated, and their outputs."""
+        if policy not in _POLICIES:
+            raise InvalidInput(f"out_of_domain must be 'reject', 'allow' or 'clip', not {policy!r}")
+        x, outside = self._admit(x.reshape(-1, x.shape[-1]), policy)
+        return x, Prediction(self._finite(self.network(x), "output"), outside)
+
+    def _admit(self, x: Array, policy: Policy) -> tuple[Array, Indices]:
+        """The rows to evaluate, and the numbers of those that are out of the domain."""
+        beyond = ((x < self.domain.low) | (x > self.domain.high)).any(axis=1)
+        if policy == "clip":
+            x = x.clip(self.domain.low, self.domain.high)
+        reasons: dict[Reason, Mask] = {"range": beyond, **self.domain.gaps(x)}
+        if policy != "allow":
+            refused = [
+                (int(rows.argmax()), reason)
+                for reason, rows in reasons.items()
+                if rows.any() and (policy, reason) != ("clip", "range")
+            ]
+            if refused:
+                raise self._refusal(x, *min(refused, key=lambda first: first[0]))
+        return x, np.flatnonzero(np.any(list(reasons.values()), axis=0))
+
+    def _refusal(self, x: Array, row: int, reason: Reason) -> OutOfDomain:
+        if reason != "range":
+            message = f"row {row} {_GAPS[reason]}. Set out_of_domain to 'allow' to answer anyway."
+            return OutOfDomain(message, row=row, reason=reason)
+        i = int(((x[row] < self.domain.low) | (x[row] > self.domain.high)).argmax())
+        name, low, high = self.card.inputs[i].name, float(self.domain.low[i]), float(self.domain.high[i])
+        message = (
+            f"row {row}: input {name!r} is {x[row, i]}, outside the model's range [{low}, {high}]. "
+            "Set out_of_domain to 'clip' or 'allow' to answer anyway."
+        )
+        return OutOfDomain(message, row=row, reason=reason, input=name, low=low, high=high)
+
+    def _jacobian(self, x: Array) -> Array:
+        return self._finite(derivatives.jacobian(self.network, x), "Jacobian")
+
+    def _hessian(self, x: Array) -> Array:
+        return self._finite(derivatives.hessian(self.network, x), "Hessian")
+
+    def _bounds(self, x: Array, y: Array, level: float) -> tuple[Array, Array]:
+        if not 0 < level < 1:
+            raise InvalidInput(f"interval must be a level between 0 and 1, such as 0.95, not {level!r}")
+        if self.intervals is None:
+            why = "a classifier gives probabilities instead" if self.card.classes else "too few points support any"
+            raise InvalidInput(f"this model has no intervals: {why}")
+        with np.errstate(all="ignore"):
+            lower, upper = self.intervals.bounds(x, y, level)
+        return self._finite(lower, "lower bound"), self._finite(upper, "upper bound")
+
+    def _finite(self, values: Array, what: str) -> Array:
+        if (finite := np.isfinite(values)).all():
+            return values
+        row, column, *_ = map(int, np.unravel_index(finite.argmin(), finite.shape))
+        name = self.card.columns[column]
+        message = f"row {row}: the model's {what} for {name!r} is not finite; the row is too far from its training data"
+        raise InvalidInput(message, row=row, output=name)
+
+
+def _some(names: list[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + (f", … ({len(names)} in all)" if len(names) > most else "")
