@@ -1,0 +1,107 @@
+"""Model files and tables' values, in a folder or a bucket. A key is written once, and is either whole or absent."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import unquote, urlsplit
+
+from surro.errors import InvalidInput
+from surro_service.errors import Unavailable
+from surro_service.settings import ServiceSettings
+from surro_service.store.folders import held_folder, sweep
+
+SCRATCH = "scratch"
+
+
+class Files(Protocol):
+    def read(self, key: str) -> bytes:
+        """Raises FileNotFoundError for a key that is not there."""
+
+    def write(self, key: str, content: bytes | Path) -> None: ...
+
+    def delete(self, key: str) -> None:
+        """A key that is not there is no error."""
+
+
+def open_files(settings: ServiceSettings) -> Files:
+    if settings.storage_url is None:
+        return Folder(settings.data_dir)
+    url = urlsplit(settings.storage_url)
+    if url.scheme == "file" and not url.netloc:
+        return Folder(Path(unquote(url.path)))
+    if url.scheme == "s3" and url.netloc and "@" not in url.netloc:
+        return Bucket(settings.storage_url)
+    raise InvalidInput("SURRO_STORAGE_URL must look like s3://bucket/prefix or file:///path/to/folder")
+
+
+class Folder:
+    """Not obstore's LocalStore, which never syncs to disk and leaves a partial file beside the key when killed."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def read(self, key: str) -> bytes:
+        return (self.root / key).read_bytes()
+
+    def write(self, key: str, content: bytes | Path) -> None:
+        path = self.root / key
+        sweep(self.root / SCRATCH)
+        with held_folder(self.root / SCRATCH) as scratch:
+            draft = scratch / "draft"
+            if isinstance(content, Path):
+                shutil.copyfile(content, draft)
+            else:
+                draft.write_bytes(content)
+            _sync(draft)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.rename(path)
+        for folder in Path(key).parents:
+            _sync(self.root / folder)
+
+    def delete(self, key: str) -> None:
+        (self.root / key).unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class Bucket:
+    def __init__(self, url: str) -> None:
+        from obstore.store import S3Store
+
+        self._store = S3Store.from_url(
+            url,
+            client_options={"allow_http": True},  # the operator who gives an http:// endpoint means it
+            retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
+        )
+
+    def read(self, key: str) -> bytes:
+        with _reachable():
+            return bytes(self._store.get(key).bytes())
+
+    def write(self, key: str, content: bytes | Path) -> None:
+        with _reachable():
+            self._store.put(key, content, max_concurrency=4)
+
+    def delete(self, key: str) -> None:
+        with _reachable(), suppress(FileNotFoundError):
+            self._store.delete(key)
+
+
+@contextmanager
+def _reachable() -> Iterator[None]:
+    from obstore.exceptions import BaseError
+
+    try:
+        yield
+    except BaseError as error:
+        raise Unavailable("The file store cannot be reached, or refused the request. Try again shortly.") from error
