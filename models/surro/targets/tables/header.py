@@ -1,0 +1,173 @@
+"""Finding the columns' names among the rows above the data."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from surro.errors import InvalidInput
+from surro.targets.tables import numerals
+from surro.targets.tables.documents import Reading
+from surro.targets.tables.grid import PADDING, folded, quoted
+from surro.targets.tables.page import NUMBER, WORD, Page, Survey
+
+MOST_HEADINGS = 6
+BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}"
+UNIT = re.compile(
+    rf"(?:{BRACKETS})|.*[/^°%²³·].*|[-–—1]|[nµμumcdhkMG]?(?:m|g|s|N|Pa|J|W|Wh|V|A|Hz|K|[lL]|mol|bar|Ω|ohm|Nm)[23]?"
+    r"|(?i:units?|deg ?[CFKR]?|degrees?|rad|rpm|psi[ag]?|atm|ft|in|lb[fm]?|h|hr|min|sec|days?|dB|pp[mb]|mph|pcs|eur|usd"
+    r"|text|string|float|double|int|number|date|none)|[CF$€]"
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    row: int | None
+    names: list[str]
+    """One for each column of the page, and empty where it has none."""
+    start: int
+    """Where the data starts."""
+    asked_for: int = 0
+    """How many of the names are among the inputs and outputs."""
+
+
+def find_header(page: Page, seen: Survey, first: int, reading: Reading) -> Header:
+    """`first` is a row that is surely data."""
+    start = _start(seen, first)
+    nameless = Header(None, [""] * len(page.columns), start)
+    if reading.header is False:
+        return nameless
+    if not seen.numeric.any():
+        return _header(page.row(first), first, first + 1, reading)
+    above = _headings(page, seen, start)
+    candidates = [
+        _header(names, row, _after_headings(seen, row, start), reading)
+        for row in above
+        if (names := _names(page, seen, row))
+    ]
+    if candidates:
+        # A title, a row of groups or a row of units has fewer different words than the names, or looks like units.
+        return max(candidates, key=lambda header: (header.asked_for, _weight(seen, header)))
+    own = _header(page.row(start), start, start + 1, reading)
+    if reading.header or _names_are_numbers(page, seen, own):
+        return own
+    if above and page.delimiter not in (None, " ") and seen.reach[above[0]] > 1 and not seen.comment[above[0]]:
+        raise InvalidInput(
+            f"{page.place(above[0])} has {seen.reach[above[0]]} names, and the rows below have {seen.width} values. "
+            f"Put quotes around values that hold {page.delimiter!r}, or set header=false if that line is a title"
+        )
+    return nameless
+
+
+def _start(seen: Survey, first: int) -> int:
+    """Rows just above the first sound one are data too if they only have a value missing or mistyped."""
+    start = first
+    for row in range(first - 1, -1, -1):
+        if seen.data_like[row] and seen.fits[row]:
+            start = row
+        elif not seen.blank[row] or not seen.bare[max(row - 1, 0)]:
+            break
+    return start
+
+
+def _headings(page: Page, seen: Survey, start: int) -> list[int]:
+    """The rows that may hold the names, nearest first. Comments count only at the edges of a block of them."""
+    rows = np.flatnonzero(~seen.blank[:start])[::-1]
+    plain = rows[~seen.comment[rows] & ~seen.bare[rows]][:MOST_HEADINGS].tolist()
+    gaps = np.flatnonzero(np.diff(page.lines[plain]) < -1)
+    for gap in gaps:  # what stands apart, above a row of names, is a title
+        if any(_names(page, seen, row) for row in plain[: gap + 1]):
+            plain = plain[: gap + 1]
+            break
+    if any(_names(page, seen, row) for row in plain):
+        return list(plain)
+    return [*rows[:2][seen.comment[rows[:2]]].tolist(), *plain]
+
+
+def _after_headings(seen: Survey, row: int, start: int) -> int:
+    """A row of numbers between the header and `start` is data of the wrong length."""
+    return row + 1 + int(np.argmax([*seen.bare[row + 1 : start], True]))
+
+
+def _header(names: list[str], row: int, start: int, reading: Reading) -> Header:
+    asked = {folded(name) for name in [*reading.inputs, *reading.outputs] if isinstance(name, str)}
+    return Header(row, names, start, len({folded(name) for name in names if not name.isdecimal()} & asked))
+
+
+def _weight(seen: Survey, header: Header) -> float:
+    names = {name for name, used in zip(header.names, seen.used, strict=True) if name and used}
+    units = sum(bool(UNIT.fullmatch(name)) for name in names)
+    return len(names) - (units if 2 * units >= len(names) else 0) / 2
+
+
+def _names(page: Page, seen: Survey, row: int) -> list[str] | None:
+    """The row as a name for each column, or None if it cannot be that."""
+    cells = page.row(row)
+    used = np.flatnonzero(seen.used)
+    if page.source is None:
+        return cells if _covers(seen, cells) else None
+    if seen.reach[row] <= seen.width and all(cells[at] for at in used) and not seen.comment[row]:
+        return cells if _covers(seen, cells) else None
+    for split in _splits(page, seen, row):
+        if len(split) == len(used) - 1 and page.delimiter and _first_is_row_names(page, seen):
+            split = ["", *split]
+        if len(split) == len(used):
+            names = dict(zip(used.tolist(), split, strict=True))
+            spread = [names.get(at, "") for at in range(len(cells))]
+            return spread if _covers(seen, spread) else None
+    whole = page.delimiter != " " and page.widths[row] > used[-1] and not seen.comment[row]
+    return cells if whole and _covers(seen, cells) else None
+
+
+def _covers(seen: Survey, names: list[str]) -> bool:
+    """Whether most columns have a name, and some column of numbers has a word."""
+    words = [name for name, numeric in zip(names, seen.numeric, strict=True) if numeric and name]
+    named = sum(bool(name) for name, used in zip(names, seen.used, strict=True) if used)
+    return 2 * named > seen.used.sum() and not all(re.match(numerals.ANY_NUMBER, word) for word in words)
+
+
+def _splits(page: Page, seen: Survey, row: int) -> list[list[str]]:
+    """Ways to read a line whose cells do not line up with the data's.
+
+    It may be a comment, follow a label such as "Data:", or have the delimiter inside brackets or between the words
+    of a name.
+    """
+    assert page.source is not None
+    assert page.delimiter is not None
+    line = page.source[int(row)].strip(PADDING)
+    if seen.comment[row] and not (line.startswith("%") and page.delimiter != " "):
+        line = re.sub(r"^(?:[#%!]+|//)\s+|^#+(?=\w)", "", line)
+    if page.delimiter == " ":
+        patterns = [rf'"[^"]*"|(?:\s*(?:{BRACKETS})|\S)+', r"(?:\S| (?=\S))+"]
+        lines = [line, re.sub(r"^\w+\s*[:=]\s+", "", line)]
+    elif page.widths[row] == seen.width and not seen.comment[row] and seen.used.sum() == seen.width:
+        return []
+    else:
+        patterns = [rf'(?:"[^"]*"|{BRACKETS}|[^{re.escape(page.delimiter)}])+']
+        lines = [line]
+    return [[name.strip(PADDING + '"') for name in re.findall(form, text)] for form in patterns for text in lines]
+
+
+def _first_is_row_names(page: Page, seen: Survey) -> bool:
+    """R writes no name, not even an empty one, above its row names."""
+    first = page.text.to_series().filter(seen.clean)
+    if not seen.numeric[0]:
+        return first.n_unique() == len(first)
+    counter = numerals.plain(first).to_numpy()
+    return bool(np.array_equal(counter, np.arange(1, len(counter) + 1)))
+
+
+def _names_are_numbers(page: Page, seen: Survey, header: Header) -> bool:
+    """Whether a first row with numbers in it names the columns, as wavelengths or pandas' 0, 1, 2 do."""
+    row = header.start - 1
+    numbers = [name for name, kind in zip(header.names, seen.kinds[row], strict=True) if kind == NUMBER]
+    if not seen.words[row]:
+        counts = len(numbers) > 2 and numbers == [str(at) for at in range(len(numbers))]
+        return counts and row + 1 < len(page.lines) and any("." in cell for cell in page.row(row + 1))
+    word = header.names[np.flatnonzero((seen.kinds[row] == WORD) & seen.numeric)[0]]
+    if header.asked_for or (len(numbers) > 2 and all(map(str.isdecimal, numbers)) and word[0].isalpha()):
+        return True
+    raise InvalidInput(
+        f"{page.place(row)} has {quoted(word)} among numbers, so it is either the header or a row with a mistake. "
+        "Correct it, or set header=true"
+    )
