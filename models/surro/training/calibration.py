@@ -1,0 +1,96 @@
+"""Intervals from held-out points.
+
+The spread is a ridge regression of the errors' logarithms on one layer of fixed random units. Each point is scored
+against the spread that the other points give it, which is known in closed form, so all of them serve for both steps.
+"""
+
+import numpy as np
+
+from surro.arrays import Array, Indices, Mask
+from surro.model.activations import ACTIVATIONS
+from surro.model.intervals import Intervals
+from surro.model.network import Decoder, Encoder, Layer, Network
+from surro.targets.definition import Target
+from surro.training.encoding import evenly, survey
+from surro.training.outcome import Outcome
+from surro.training.scaling import encoder, one_sign, ranged
+
+FEWEST_POINTS = 4
+MAX_POINTS = 20_000
+MAX_VALUES = 4_000_000
+UNITS = 48
+_TELLING_OUTPUTS = 8  # up to this many, the predictions help to tell the spread
+_RIDGES = np.logspace(5, -2, 15)
+
+
+def calibrate(target: Target, outcome: Outcome, rng: np.random.Generator) -> Intervals | None:
+    """None for a classifier, and when there are next to no points."""
+    samples = outcome.samples
+    if target.classes or len(samples.x) < FEWEST_POINTS:
+        return None
+    most = min(MAX_POINTS, MAX_VALUES // (len(target.inputs) + len(target.outputs)))
+    rows = rng.permutation(len(samples.x))[:most] if len(samples.x) > most else slice(None)
+    x, y, predicted = samples.x[rows], samples.y[rows], samples.predicted[rows]
+    relative = outcome.fitted.network.decoder.is_log & (one_sign(np.vstack([y, predicted])) != 0)
+    errors = np.abs(predicted - y)
+    errors[:, relative] = np.abs(np.log(np.abs(predicted[:, relative])) - np.log(np.abs(y[:, relative])))
+
+    features = _features(target, x, predicted, relative)
+    hidden = _random_layer(len(features.source), rng)
+    sums = features(np.hstack([x, predicted])) @ hidden.weight.T + hidden.bias
+    units = ACTIVATIONS[hidden.activation].value(np, sums)
+    # An error near 0 is luck, and its logarithm would be far below all the others.
+    floor = np.maximum(0.2 * np.median(errors, axis=0), 0.02 * errors.mean(axis=0)) + np.finfo(np.float64).tiny
+    last, unseen = _ridge(units, np.log(errors + floor))
+    ones = np.ones(y.shape[1])
+    spread = Network(features, ((hidden, last),), Decoder(0 * ones, ones, ones))
+    ranks = _ranks(len(x))
+    return Intervals(spread, relative, ranks, np.sort(errors / np.exp(unseen), axis=0)[ranks - 1])
+
+
+def _features(target: Target, x: Array, predicted: Array, relative: Mask) -> Encoder:
+    some = survey(x)[:2000]
+    features = [f for i, column in enumerate(target.inputs) for f in evenly(i, column, some[:, i])]
+    if predicted.shape[1] <= _TELLING_OUTPUTS:
+        features += [
+            ranged(x.shape[1] + j, values.min(), values.max(), 0.0 if relative[j] else None)
+            for j, values in enumerate(predicted.T)
+        ]
+    return encoder(features)
+
+
+def _random_layer(features: int, rng: np.random.Generator) -> Layer:
+    """Most units are steps along one feature, which find a noisy end or a sparse stretch; the rest blend them all."""
+    weight = rng.standard_normal((UNITS, features)) * 2 / np.sqrt(max(features, 1))
+    bias = rng.standard_normal(UNITS)
+    if features:
+        steps = np.arange(UNITS * 3 // 4)
+        rounds = -(-len(steps) // features)
+        steepness = min(1.0 + rounds / 2, 8.0)
+        weight[steps] = 0
+        weight[steps, -1 - steps % features] = steepness
+        bias[steps] = steepness * (2 * (steps // features + 0.5) / rounds - 1)
+    return Layer(weight, bias, "algebraic")
+
+
+def _ridge(units: Array, values: Array) -> tuple[Layer, Array]:
+    """The output layer, and each point's value as fitted to the other points. Evidence picks each output's penalty."""
+    points, mean, offset = len(units), units.mean(axis=0), values.mean(axis=0)
+    units, values = units - mean, values - offset
+    power, axes = np.linalg.eigh(units.T @ units)
+    rotated = units @ axes
+    moments = rotated.T @ values  # (units, outputs)
+    shrunk = 1 / (np.maximum(power, 0) + _RIDGES[:, None])  # (ridges, units)
+    misfit = np.maximum(np.square(values).sum(axis=0) - shrunk @ moments**2, np.finfo(np.float64).tiny)
+    surprise = (points - 1) * np.log(misfit) - np.log(shrunk * _RIDGES[:, None]).sum(axis=1, keepdims=True)
+    inverse = shrunk[surprise.argmin(axis=0)].T  # (units, outputs)
+    leverage = np.square(rotated) @ inverse + 1 / points
+    unseen = values - (values - rotated @ (inverse * moments)) / (1 - leverage)
+    weight = (axes @ (inverse * moments)).T
+    return Layer(weight, offset - weight @ mean, "identity"), unseen + offset
+
+
+def _ranks(points: int) -> Indices:
+    """All of a few hundred. Of more, enough that a level is rounded up by under 2 % of its distance from 1."""
+    from_top = np.concatenate([np.arange(min(points, 200)), np.geomspace(1, points, 600).round() - 1])
+    return np.unique(points - from_top.astype(np.int64))
