@@ -1,0 +1,1 @@
+"""The HTTP API: routes by resource, and the inference protocols."""

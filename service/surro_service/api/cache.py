@@ -1,0 +1,145 @@
+"""The models that one API process has loaded, and how it knows that they are still the right ones.
+
+The database counts every promotion and deletion in one revision. Before an answer that could reveal such a change goes
+out, its process puts that revision on the board. An entry is good while the board shows no later revision than the one
+at which it was looked up, so a hit costs one read of shared memory.
+"""
+
+import asyncio
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from surro.errors import DamagedModel
+from surro.model.file import load
+from surro_service.api.board import Board, Location
+from surro_service.api.served import Served
+from surro_service.errors import NotFound
+from surro_service.store.loose_files import STORE_OUTAGES
+from surro_service.store.store import Store
+
+_POLL_SECONDS = 0.25  # how soon a change that no answer of this server has revealed is noticed
+_PATIENCE_SECONDS = 2  # with a silent database, before a model's last known place is used
+_CARD_BYTES = 32 << 10
+
+Wanted = tuple[str, int | None]  # a model's name, and a version or None for the current one
+
+
+class ModelCache:
+    def __init__(self, store: Store, board: Board, capacity: int) -> None:
+        self._store, self._board, self._capacity = store, board, capacity
+        self._revision = board.revision
+        self._entries: OrderedDict[Wanted, tuple[Served, int]] = OrderedDict()  # least recently used first
+        self._size = 0
+        self._by_file: WeakValueDictionary[Location, Served] = WeakValueDictionary()
+        self._loading: dict[tuple[Wanted, int], asyncio.Task[Served]] = {}
+        self._offline = False
+
+    def loaded(self, name: str, version: int | None) -> Served | None:
+        entry = self._entries.get(wanted := (name, version))
+        if entry is None or entry[1] < self._revision[0]:
+            return None
+        self._entries.move_to_end(wanted)
+        return entry[0]
+
+    async def get(self, name: str, version: int | None) -> Served:
+        if served := self.loaded(name, version):
+            return served
+        attempt = (name, version), self._revision[0]
+        if not (task := self._loading.get(attempt)):
+            task = self._loading[attempt] = asyncio.create_task(self._load(*attempt))
+            task.add_done_callback(lambda _: self._loading.pop(attempt))
+        return await asyncio.shield(task)
+
+    async def refresh(self) -> None:
+        """Brings the board up to the database's revision."""
+        with suppress(*STORE_OUTAGES):
+            self._board.announce(await asyncio.to_thread(self._store.models.revision))
+            if self._offline:  # what was looked up meanwhile was only the last that was known
+                self._offline = False
+                self._entries = OrderedDict((wanted, (served, -1)) for wanted, (served, _) in self._entries.items())
+
+    async def follow(self) -> None:
+        while True:
+            await self.refresh()
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _load(self, wanted: Wanted, revision: int) -> Served:
+        location = await self._locate(wanted)
+        while not (served := self._by_file.get(location)):
+            try:
+                self._by_file[location] = served = await asyncio.to_thread(self._read, wanted[0], location)
+            except DamagedModel:
+                tried, location = location, await self._locate(wanted)  # it may have been deleted since
+                if location == tried:
+                    raise
+        self._forget(wanted)
+        self._entries[wanted] = served, revision
+        self._size += served.size
+        while self._size > self._capacity and len(self._entries) > 1:
+            self._forget(next(iter(self._entries)))
+        return served
+
+    async def _locate(self, wanted: Wanted) -> Location:
+        known = self._board.recall(*wanted)
+        if known and self._offline:
+            return known
+        try:
+            return await asyncio.wait_for(asyncio.to_thread(self._ask, wanted), _PATIENCE_SECONDS if known else None)
+        except NotFound:
+            self._forget(wanted)
+            raise
+        except STORE_OUTAGES:  # TimeoutError is among them
+            if not known:
+                raise
+            self._offline = True
+            return known
+
+    def _ask(self, wanted: Wanted) -> Location:
+        try:
+            location = self._store.models.locate(*wanted)
+        except NotFound:
+            self._board.remember(*wanted, None)
+            raise
+        finally:
+            self._board.announce(self._store.models.revision())
+        self._board.remember(*wanted, location)
+        return location
+
+    def _read(self, name: str, location: Location) -> Served:
+        version, key = location
+        try:
+            content = self._store.files.read(key)
+            return Served(name, version, load(content), 2 * len(content) + _CARD_BYTES)
+        except (FileNotFoundError, DamagedModel) as error:
+            cause = error if isinstance(error, DamagedModel) else "its file is missing"
+            message = f"version {version} of model {name!r} is damaged: {cause}"
+            raise DamagedModel(message, model=name, version=version) from None
+
+    def _forget(self, wanted: Wanted) -> None:
+        if entry := self._entries.pop(wanted, None):
+            self._size -= entry[0].size
+
+
+@dataclass(frozen=True)
+class Revealing:
+    """Middleware: whatever an answer or an event says of a model's versions, every API process already acts on."""
+
+    app: ASGIApp
+    cache: ModelCache
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not scope.get("path", "").startswith(("/train", "/jobs", "/models")):
+            await self.app(scope, receive, send)
+            return
+        streaming = scope["path"].endswith("/events")
+
+        async def refreshed(message: Message) -> None:
+            if streaming or message["type"] == "http.response.start":
+                await self.cache.refresh()
+            await send(message)
+
+        await self.app(scope, receive, refreshed)

@@ -1,0 +1,63 @@
+"""A loaded version, with what every request needs of it worked out once."""
+
+from struct import Struct
+
+from surro.arrays import Array
+from surro.errors import OutOfDomain, TooLarge
+from surro.model.model import Model
+from surro.model.prediction import Prediction
+from surro_service.api import metrics
+from surro_service.prediction import MAX_ROWS, MAX_VALUES, PredictOptions
+
+# Work is counted in multiplications by a weight.
+_QUICK = 10_000_000  # about a millisecond, which the event loop can spare
+_WRITING_A_NUMBER = 400
+_SEARCHING_THE_DATA = 50_000  # for nearness to a table's rows, or for an interval
+_DERIVATIVE = 10  # along one direction, relative to the value
+
+
+class Served:
+    def __init__(self, name: str, version: int, model: Model, size: int) -> None:
+        self.name, self.version, self.model = name, version, model
+        self.size = size
+        """Bytes of memory, roughly."""
+        card = model.card
+        self.inputs, self.columns = card.target.input_names, card.columns
+        self.missed_goal = card.tolerance_met is False
+        self.row = None if any(column.categories for column in card.inputs) else Struct(f"{len(self.inputs)}d")
+        """Packs a row of numbers; None when an input is text."""
+        self._work = model.network.weights + _WRITING_A_NUMBER * len(self.columns)
+        self._rows, self._outside = metrics.ROWS.labels(name), metrics.OUT_OF_DOMAIN_ROWS.labels(name)
+
+    def is_quick(self, rows: int, options: PredictOptions) -> bool:
+        searches = (not self.model.domain.is_box) + (options.interval is not None)
+        work = self._work * (1 + _DERIVATIVE * self._directions(options)) + _SEARCHING_THE_DATA * searches
+        return rows * work <= _QUICK
+
+    def predict(self, x: Array, options: PredictOptions) -> Prediction:
+        """Every protocol's one way to the model."""
+        check_rows(len(x))
+        values = len(x) * len(self.columns) * (1 + self._directions(options))
+        if values > MAX_VALUES:
+            message = f"the answer would hold {values:,} numbers, and the limit is {MAX_VALUES:,}; send fewer rows"
+            raise TooLarge(message, limit=MAX_VALUES)
+        try:
+            prediction = self.model.predict(
+                x, options.out_of_domain, jacobian=options.jacobian, hessian=options.hessian, interval=options.interval
+            )
+        except OutOfDomain:
+            self._outside.inc()
+            raise
+        self._rows.inc(len(x))
+        if outside := len(prediction.out_of_domain_rows):
+            self._outside.inc(outside)
+        return prediction
+
+    def _directions(self, options: PredictOptions) -> int:
+        width = len(self.inputs)
+        return width * (options.jacobian + width * options.hessian)
+
+
+def check_rows(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise TooLarge(f"the request has more than {MAX_ROWS:,} rows; send them in several", limit=MAX_ROWS)
