@@ -1,0 +1,126 @@
+"""Uploading a table as a target, and previewing how it would be read."""
+
+import asyncio
+import json
+import logging
+import os
+import sys
+from asyncio.subprocess import PIPE
+from pathlib import Path
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from starlette.requests import ClientDisconnect
+
+from surro.errors import InvalidInput, TooLarge
+from surro.targets.definition import Target
+from surro.targets.tables.documents import Preview, Reading
+from surro_service.api import reader
+from surro_service.api.forms import receive_form
+from surro_service.api.parameters import TheStore
+from surro_service.api.problems import validated
+from surro_service.errors import Unavailable
+
+MAX_READING_SECONDS = 300
+REPEATED = ("outputs", "inputs", "categorical", "missing")
+
+router = APIRouter(tags=["targets"])
+_log = logging.getLogger(__name__)
+_readers = asyncio.Semaphore(2)  # each may take several times its file's size in memory
+
+
+class Upload(Reading):
+    replace: bool = False
+    """Whether to replace another target of this name."""
+
+
+def _described(*required: str) -> dict[str, Any]:
+    """The form for the OpenAPI document, since FastAPI does not read it."""
+    fields = {}
+    for name, field in Upload.model_json_schema()["properties"].items():
+        fields[name] = field.pop("anyOf", [{}])[0] | {key: value for key, value in field.items() if key != "default"}
+        fields[name] |= {"items": {"type": "string"}} if name in REPEATED else {}
+    fields["file"] = {"type": "string", "format": "binary"}
+    schema = {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
+    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
+
+
+@router.post(
+    "/targets/upload",
+    status_code=201,
+    responses={200: {"model": Target, "description": "The same table was there already, or another was replaced."}},
+    openapi_extra=_described("name", "file", "outputs"),
+)
+async def upload_table(request: Request, response: Response, store: TheStore) -> Target:
+    """Make a target of a CSV, TSV, space-separated, xlsx, Parquet or JSON file."""
+    with store.scratch() as folder:
+        upload = await _receive(request, folder, "name", "outputs")
+        target = Target.model_validate_json(await _read(request, "upload", folder))
+        if await asyncio.to_thread(store.targets.put, target, replace=upload.replace, values=folder / reader.VALUES):
+            response.headers["Location"] = f"/targets/{target.name}"
+        else:
+            response.status_code = 200
+    return target
+
+
+@router.post("/targets/preview", openapi_extra=_described("file"))
+async def preview_table(request: Request, store: TheStore) -> Preview:
+    """Show how an upload would read the file, with every column and the first rows. Nothing is stored."""
+    with store.scratch() as folder:
+        await _receive(request, folder)
+        return Preview.model_validate_json(await _read(request, "preview", folder))
+
+
+async def _receive(request: Request, folder: Path, *required: str) -> Upload:
+    fields: dict[str, Any] = {}
+    for name, values in (await receive_form(request, folder / reader.UPLOAD)).items():
+        if name not in REPEATED and len(values) > 1:
+            raise InvalidInput(f"{name[:100]}: give it once, not {len(values)} times")
+        if given := [value for value in values if value]:  # a web form sends the fields that were left empty
+            fields[name] = given if name in REPEATED else given[0]
+    upload = validated(Upload, fields, "file")
+    if absent := [name for name in required if name not in fields]:
+        raise InvalidInput(f"{' and '.join(absent)}: required. POST /targets/preview lists the file's columns")
+    (folder / reader.OPTIONS).write_bytes(upload.model_dump_json(exclude={"replace"}).encode())
+    return upload
+
+
+async def _read(request: Request, task: Literal["upload", "preview"], folder: Path) -> bytes:
+    """The reader's answer. It is stopped if the caller leaves."""
+    reading = asyncio.create_task(_run_reader(task, folder))
+    leaving = asyncio.ensure_future(request.receive())  # after the body, the only message is a disconnection
+    try:
+        await asyncio.wait([reading, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not reading.done():
+            raise ClientDisconnect
+        return reading.result()
+    finally:
+        leaving.cancel()
+        reading.cancel()
+        await asyncio.gather(reading, leaving, return_exceptions=True)
+
+
+async def _run_reader(task: str, folder: Path) -> bytes:
+    async with _readers:
+        command = [sys.executable, "-P", "-m", reader.__name__, task, str(folder)]
+        child = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE)
+        assert child.stdin is not None
+        assert child.stdout is not None
+        try:
+            async with asyncio.timeout(MAX_READING_SECONDS):
+                answer, status = await child.stdout.read(), await child.wait()
+        except TimeoutError:
+            raise TooLarge(f"reading the file took longer than the limit of {MAX_READING_SECONDS} s") from None
+        finally:
+            if child.returncode is None:
+                child.kill()
+            child.stdin.close()
+            await child.wait()
+    if status in reader.REFUSALS:
+        raise reader.REFUSALS[status](**json.loads(answer))
+    if status == os.EX_IOERR:
+        raise Unavailable("the table could not be written to the data folder, which may be full")
+    if status:
+        _log.error("the table reader failed", extra={"status": status})
+        raise InvalidInput("the reader failed on this file: it is damaged, or too large for the server's memory")
+    return answer
