@@ -4,11 +4,12 @@ from datetime import datetime
 from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from surro.model.card import Card, Failures, Metrics, StopReason
 from surro.model.settings import Settings
 from surro.schema import Document, Integer, Name
-from surro.targets.definition import Input, Output, Target
+from surro.targets.definition import Dropped, Input, Output, Target
 
 MAX_INTEGER = 2**31 - 1  # the largest version or step that every database can hold
 
@@ -39,6 +40,23 @@ class ImportFailure(Document):
 
     file: str
     traceback: str
+
+
+class FormulaTarget(Target):
+    """A target as users may send it. The other fields are let through at their defaults, so that an answer can be
+    sent back."""
+
+    kind: Literal["formula"] = "formula"
+    fingerprint: SkipJsonSchema[None] = None
+    rows: SkipJsonSchema[None] = None
+    dropped_rows: SkipJsonSchema[Annotated[list[Dropped], Field(max_length=0)]] = []
+    dropped_columns: SkipJsonSchema[Annotated[list[Dropped], Field(max_length=0)]] = []
+    inputs_assumed: SkipJsonSchema[Literal[False]] = False
+
+
+class Replacement(FormulaTarget):
+    name: Name | None = None  # type: ignore[assignment]
+    """If given, the same as in the path."""
 
 
 class TargetPage(Page[Target]):
@@ -138,6 +156,18 @@ class ModelDetail(ModelSummary):
 class VersionCard(Card):
     model: str
     version: int
+
+
+class VersionInterface(Document):
+    """What the predict key may read of a card."""
+
+    model: str
+    version: int
+    inputs: list[Input]
+    outputs: list[Output]
+    classes: list[str] | None
+    tolerance_met: bool | None
+    metrics: Metrics
 
 
 class CurrentVersion(Document):

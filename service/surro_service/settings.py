@@ -23,6 +23,8 @@ class ServiceSettings(BaseSettings):
     api_processes: Annotated[int, Field(ge=1)] | None = None
     workers: Annotated[int, Field(ge=0)] | None = None
     """Both counts default to what the CPU and memory limits allow."""
+    worker_niceness: Annotated[int, Field(ge=0, le=19)] = 10
+    """How readily training gives way to predictions, and to anything else on the machine."""
 
     api_key: SecretStr | None = None
     predict_key: SecretStr | None = None

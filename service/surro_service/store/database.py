@@ -12,8 +12,8 @@ from surro_service.settings import ServiceSettings
 from surro_service.store.schema import REVISION, counters
 
 SQLITE_FILE = "surro.db"
-# A database that cannot be reached, is locked or has a full disk. Trying again later may work.
-OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+# A database that cannot be reached, is locked, has a full disk or ended a stalled transaction. A later try may work.
+OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
 
 _CATALOGUE_LOCK = 0x5375_7272_6F
 _STALL_SECONDS = 5  # PostgreSQL ends a transaction whose client is silent this long, which frees its locks

@@ -12,9 +12,7 @@ from urllib.parse import unquote, urlsplit
 from surro.errors import InvalidInput
 from surro_service.errors import Unavailable
 from surro_service.settings import ServiceSettings
-from surro_service.store.folders import held_folder, sweep
-
-SCRATCH = "scratch"
+from surro_service.store.folders import SCRATCH, held_folder, sweep
 
 
 class Files(Protocol):
@@ -25,6 +23,8 @@ class Files(Protocol):
 
     def delete(self, key: str) -> None:
         """A key that is not there is no error."""
+
+    def check(self) -> None: ...
 
 
 def open_files(settings: ServiceSettings) -> Files:
@@ -65,6 +65,12 @@ class Folder:
     def delete(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)
 
+    def check(self) -> None:
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise Unavailable(f"Cannot use the folder {self.root}: {error.strerror}.") from None
+
 
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
@@ -95,6 +101,14 @@ class Bucket:
     def delete(self, key: str) -> None:
         with _reachable(), suppress(FileNotFoundError):
             self._store.delete(key)
+
+    def check(self) -> None:
+        from obstore.exceptions import BaseError
+
+        try:
+            self._store.list_with_delimiter()
+        except (BaseError, FileNotFoundError) as error:
+            raise Unavailable(f"Cannot use SURRO_STORAGE_URL: {str(error).splitlines()[0]}") from None
 
 
 @contextmanager

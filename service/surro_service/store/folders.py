@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+SCRATCH = "scratch"  # where, in a data folder, unfinished files are kept
+
 
 @contextmanager
 def held_folder(parent: Path, prefix: str = "") -> Iterator[Path]:

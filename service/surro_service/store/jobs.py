@@ -50,7 +50,7 @@ class Jobs:
             row = connection.execute(new.returning(jobs)).one()
             definition = target.model_dump(mode="json", exclude_defaults=True)
             connection.execute(work.insert().values(job=row.id, definition=definition, values_key=values_key))
-            self._queue.enqueue(connection, row.queue, row.id)
+            self._queue.enqueue(connection, row.queue, row.id, workflow=row.id)
         return document(row)
 
     def get(self, id: str) -> Job:

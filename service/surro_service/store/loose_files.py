@@ -55,6 +55,9 @@ class LooseFiles:
             with self._database.transaction() as connection:
                 keys = connection.scalars(unwanted).all()
             for key in keys:
-                self._files.delete(key)
-                with self._database.transaction() as connection:
-                    connection.execute(loose_files.delete().where(loose_files.c.key == key))
+                self.delete(key)
+
+    def delete(self, key: str) -> None:
+        self._files.delete(key)
+        with self._database.transaction() as connection:
+            connection.execute(loose_files.delete().where(loose_files.c.key == key))

@@ -6,12 +6,24 @@ from typing import Any
 import sqlalchemy as sa
 
 from surro.errors import suggestion
-from surro.model.card import Card
-from surro_service.documents import MAX_INTEGER, ModelDetail, ModelSummary, Page, VersionCard, VersionSummary
+from surro.model.card import Card, Metrics
+from surro_service.documents import (
+    MAX_INTEGER,
+    ModelDetail,
+    ModelSummary,
+    Page,
+    VersionCard,
+    VersionInterface,
+    VersionSummary,
+)
 from surro_service.errors import Conflict, NotFound
 from surro_service.store.database import Database, increment
 from surro_service.store.loose_files import LooseFiles
 from surro_service.store.schema import counters, models, versions
+
+# A summary is for the predict key too, so it has no formula and no point, which may be a row of a table.
+_PLACES: dict[str, Any] = {"max_abs_error_at": True, "max_rel_error_at": True}
+_POINTS = _PLACES | {"outputs": {"__all__": _PLACES}}
 
 _others = versions.alias()
 _latest = sa.select(sa.func.max(_others.c.version)).where(_others.c.model == models.c.name).scalar_subquery()
@@ -50,6 +62,13 @@ class Models:
         with self._database.transaction() as connection:
             row = _version(connection, name, version, versions.c.card)
         return VersionCard.model_validate({**row.card, "model": name, "version": row.version})
+
+    def interface(self, name: str, version: int) -> VersionInterface:
+        with self._database.transaction() as connection:
+            row = _version(connection, name, version, versions.c.summary, versions.c.signature)
+        errors = {field: row.summary[field] for field in ("tolerance_met", "metrics")}
+        classes = row.signature["outputs"][0]["classes"]
+        return VersionInterface(model=name, version=row.version, classes=classes, **row.signature, **errors)
 
     def page(self, limit: int, after: str | None) -> Page[ModelSummary]:
         query = _described.where(models.c.name > (after or "")).order_by(models.c.name).limit(limit + 1)
@@ -114,7 +133,7 @@ def add_version(
         job=job,
         target=card.target.name,
         tolerance_met=card.tolerance_met,
-        metrics=card.metrics,
+        metrics=Metrics.model_validate(card.metrics.model_dump(exclude=_POINTS)),
         weights=card.architecture.weights,
     )
     signature = card.model_dump(include={"inputs": True, "outputs": {"__all__": {"name", "classes", "scale"}}})

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from surro.targets.definition import Target
 
 if TYPE_CHECKING:
-    from dbos import DBOSClient
+    from dbos import DBOSClient, EnqueueOptions
 
     from surro_service.store.database import Database
 
@@ -16,6 +16,8 @@ APPLICATION = "surro"
 APPLICATION_VERSION = "1"  # DBOS would otherwise hash the code, and an upgrade would strand queued jobs
 WORKFLOW = "train"
 COMMON_QUEUE = "train"
+
+_NEVER = 1e9  # seconds
 
 
 def queue_of(target: Target) -> str:
@@ -46,9 +48,16 @@ class Queue:
             lazy=True,
         )
 
-    def enqueue(self, connection: sa.Connection, queue: str, job: str) -> None:
-        self.client.enqueue_in_transaction(
-            connection,
-            {"workflow_name": WORKFLOW, "queue_name": queue, "workflow_id": job, "app_version": APPLICATION_VERSION},
-            job,
-        )
+    def register(self, queue: str) -> None:
+        # DBOS limits concurrency for each queue, not for each process. So it never polls by itself: a worker wakes
+        # one queue when it is free.
+        self.client.register_queue(queue, worker_concurrency=1, polling_interval_sec=_NEVER)
+
+    def enqueue(self, connection: sa.Connection, queue: str, job: str, workflow: str) -> None:
+        options: EnqueueOptions = {
+            "workflow_name": WORKFLOW,
+            "workflow_id": workflow,
+            "queue_name": queue,
+            "app_version": APPLICATION_VERSION,
+        }
+        self.client.enqueue_in_transaction(connection, options, job)

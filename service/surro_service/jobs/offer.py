@@ -1,0 +1,30 @@
+"""Which Python targets a worker can train, from the files that the operator named."""
+
+import logging
+from collections.abc import Iterable, Set
+from pathlib import Path
+
+from surro.targets.definition import Target
+from surro_service.documents import ImportFailure
+from surro_service.store.workers import Offer
+
+log = logging.getLogger(__name__)
+
+
+def find_offer(files: Iterable[Path], taken_names: Set[str]) -> Offer:
+    targets: dict[str, Target] = {}
+    failures = []
+    for file in dict.fromkeys(files):
+        from surro.targets.scanning import scan
+
+        found = scan(file)
+        faults = [found.traceback] if found.traceback else []
+        for target in found.targets:
+            if target.name in taken_names or target.name in targets:
+                faults.append(f"Another target is named {target.name!r}. Rename this one, or delete the other.")
+            else:
+                targets[target.name] = target
+        if faults:
+            log.error("A file of targets failed: %s\n%s", file, "\n".join(faults))
+            failures.append(ImportFailure(file=file.name, traceback="\n".join(faults)))
+    return Offer(list(targets.values()), failures)

@@ -1,0 +1,141 @@
+"""A worker process: it takes one job at a time from the queues that it can serve."""
+
+import logging
+import os
+import signal
+import time
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from threading import Event, Lock, Thread
+from typing import NoReturn
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+
+from surro_service import logs
+from surro_service.jobs.heartbeat import Heartbeat
+from surro_service.jobs.offer import find_offer
+from surro_service.jobs.patience import persistently
+from surro_service.jobs.reporter import Interrupted, Reporter
+from surro_service.settings import ServiceSettings
+from surro_service.store import queue
+from surro_service.store.database import OUTAGES
+from surro_service.store.folders import held_folder
+from surro_service.store.store import Store
+
+POLL_SECONDS = 0.04
+STUCK_POLLS = 100  # after which a job that does not start is queued again
+CHECKPOINT_WAIT_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+def run(settings: ServiceSettings, scanning: Path) -> NoReturn:
+    """`scanning` is a file to remove once this machine's Python targets are known."""
+    store = Store(settings)
+    offer = find_offer(settings.targets, persistently(store.targets.taken_names))
+    with held_folder(settings.data_dir / "workers") as presence:
+        worker = Worker(presence.name, settings, store, [queue.COMMON_QUEUE, *map(queue.queue_of, offer.targets)])
+        worker.launch()
+        heartbeat = Heartbeat(store, presence, offer)
+        persistently(heartbeat.beat)
+        scanning.unlink(missing_ok=True)
+        Thread(target=heartbeat.keep_beating, daemon=True).start()
+        worker.work()
+
+
+class Worker:
+    def __init__(self, id: str, settings: ServiceSettings, store: Store, queues: list[str]) -> None:
+        self._id = id
+        self._settings = settings
+        self._store = store
+        self._queues = queues
+        self._busy = Lock()
+        self._began = Event()
+        self._stopping = Event()
+        self._polls: Counter[int] = Counter()  # for each waiting job's number
+
+    def launch(self) -> None:
+        for name in self._queues:
+            persistently(partial(self._store.queue.register, name))
+        DBOS(
+            config={
+                "name": queue.APPLICATION,
+                "application_version": queue.APPLICATION_VERSION,
+                "executor_id": self._id,
+                "system_database_url": self._store.database.url.render_as_string(),
+                "system_database_engine": self._store.database.engine,
+                "serializer": DBOSPortableJSONSerializer(),
+                "use_listen_notify": False,
+                "log_level": "ERROR",
+            }
+        )
+
+        @DBOS.step()
+        def attempt(job: str) -> None:
+            with self._busy:
+                self._attempt(job)
+
+        @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=None)  # the job's own row counts crashes
+        def workflow(job: str) -> None:
+            attempt(job)
+
+        DBOS.listen_queues(self._queues)
+        DBOS.launch()
+
+    def work(self) -> NoReturn:
+        signal.signal(signal.SIGTERM, lambda *_: self._leave())
+        from surro_service.jobs import training  # torch takes seconds to import; the rest must not wait for it
+
+        training.warm_up()
+        log.info("A worker is ready", extra={"worker": self._id})
+        signal.signal(signal.SIGTERM, lambda *_: self._stopping.set())
+        while not self._stopping.is_set():
+            if self._busy.acquire(timeout=0.2):
+                self._busy.release()
+                try:
+                    self._ask_for_a_job()
+                except OUTAGES:
+                    time.sleep(0.5)
+        self._busy.acquire(timeout=CHECKPOINT_WAIT_SECONDS)
+        self._leave()
+
+    def _ask_for_a_job(self) -> None:
+        waiting = self._store.attempts.waiting(self._queues)
+        self._polls = Counter({number: self._polls[number] + 1 for number in waiting.values()})
+        if not waiting:
+            time.sleep(POLL_SECONDS)
+        for name, number in waiting.items():
+            if self._polls[number] % STUCK_POLLS == 0:  # its workflow was lost, as when the disk filled at its start
+                self._store.attempts.enqueue_again(number)
+            self._began.clear()
+            DBOS.wake_queue(name)
+            if self._began.wait(POLL_SECONDS):
+                return
+
+    def _attempt(self, id: str) -> None:
+        from surro_service.jobs import training
+
+        self._began.set()
+        logs.job_id.set(id)
+        if self._stopping.is_set():
+            self._leave()
+        attempt = persistently(lambda: self._store.attempts.begin(id, self._id))
+        if attempt is None:
+            return
+        log.info("A job has begun", extra={"target": attempt.target.name, "attempt": attempt.number})
+        with suppress(Interrupted):
+            reporter = Reporter(self._store.attempts, attempt, self._stopping, self._leave)
+            training.run(attempt, reporter, self._store, self._settings)
+        job = persistently(lambda: self._store.jobs.get(id))
+        if not job.ended:
+            self._leave()  # to return would tell DBOS that the job is done
+        log.info("A job has ended", extra=job.model_dump(include={"status", "model", "version", "promoted", "error"}))
+
+    def _leave(self) -> NoReturn:
+        """Ends the process from any thread, without waiting for a fit or for DBOS."""
+        try:
+            self._store.attempts.hand_back(self._id)
+        finally:
+            os._exit(0)
