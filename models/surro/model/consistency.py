@@ -14,12 +14,14 @@ from surro.model.samples import Samples
 
 
 def check_parts(card: Card, domain: Domain, samples: Samples) -> None:
-    """The network is checked by `check_network`, when its kernel is made."""
+    """The network is checked by `check_network`, when its program is made."""
     inputs, rows = len(card.inputs), len(samples.x)
     _require([column.name for column in card.inputs] == card.target.input_names, "the card's inputs are its target's")
     _check_array("domain.low", domain.low, (inputs,))
     _check_array("domain.high", domain.high, (inputs,))
     _require(bool((domain.low <= domain.high).all()), "each range's low is at most its high")
+    ranges = zip(card.inputs, domain.low, domain.high, strict=True)
+    _require(all(c.bounds == (low, high) for c, low, high in ranges if c.categories), "the domain has each category")
     expected = (rows, inputs), (rows, len(card.outputs)), (rows, len(card.columns))
     _require((samples.x.shape, samples.y.shape, samples.predicted.shape) == expected, "the samples match the card")
 

@@ -1,7 +1,7 @@
 """A trained model: a function of the user's inputs that knows where it may be trusted."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, get_args
 
 import numpy as np
@@ -11,15 +11,17 @@ from surro.errors import InvalidInput, OutOfDomain
 from surro.files import replacing
 from surro.model import derivatives
 from surro.model.card import Card
-from surro.model.consistency import check_network, check_parts
+from surro.model.consistency import check_parts
 from surro.model.domain import Domain, Reason
 from surro.model.intervals import Intervals
+from surro.model.kernel.program import Program, machine_code
 from surro.model.network import Network
 from surro.model.prediction import Format, Policy, Prediction
 from surro.model.rows import as_rows, rows_of_call, shaped_like
 from surro.model.samples import Samples
 
 _POLICIES = get_args(Policy)
+_NO_ROWS = np.empty(0, np.int64)
 _GAPS = {
     "far_from_data": "is within the ranges, but far from the data that the model was trained on",
     "failure_region": "lies where the function failed during training",
@@ -35,25 +37,30 @@ class Model:
     domain: Domain
     samples: Samples
     intervals: Intervals | None = None
+    _program: Program = field(init=False)
+    _is_box: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        check_parts(self.card, self.domain, self.samples)
-        check_network(self.network, len(self.card.inputs), len(self.card.columns))
+        card, domain = self.card, self.domain
+        check_parts(card, domain, self.samples)
+        ranges = np.column_stack([domain.low, domain.high, [bool(column.categories) for column in card.inputs]])
+        object.__setattr__(self, "_program", Program(self.network, ranges, len(card.columns), machine_code()))
+        object.__setattr__(self, "_is_box", domain.is_box)
 
     def __call__(self, /, *x: Any, out_of_domain: Policy = "reject", **named: Any) -> Any:
-        """The outputs, or a classifier's probabilities: `(rows, columns)`. A lone row gives `(columns,)`, or a number."""
-        rows = rows_of_call(x, named, self.card.inputs)
-        return shaped_like(rows, self._predict(rows, out_of_domain)[1].outputs)
+        """The outputs, or class probabilities: `(rows, columns)`. A lone row gives `(columns,)`, or a number."""
+        rows = self._arguments(x, named)
+        return shaped_like(rows, self._evaluate(rows, out_of_domain)[1])
 
     def jacobian(self, /, *x: Any, out_of_domain: Policy = "reject", **named: Any) -> Any:
         """The network's first derivatives in the user's units: `[row][output][input]`, or one row's alone."""
-        rows = rows_of_call(x, named, self.card.inputs)
-        return shaped_like(rows, self._jacobian(self._predict(rows, out_of_domain)[0]))
+        rows = self._arguments(x, named)
+        return shaped_like(rows, self._jacobian(self._evaluate(rows, out_of_domain)[0]))
 
     def hessian(self, /, *x: Any, out_of_domain: Policy = "reject", **named: Any) -> Any:
         """The network's second derivatives in the user's units: `[row][output][input][input]`, or one row's alone."""
-        rows = rows_of_call(x, named, self.card.inputs)
-        return shaped_like(rows, self._hessian(self._predict(rows, out_of_domain)[0]))
+        rows = self._arguments(x, named)
+        return shaped_like(rows, self._hessian(self._evaluate(rows, out_of_domain)[0]))
 
     def predict(
         self,
@@ -65,15 +72,16 @@ class Model:
         interval: float | None = None,
     ) -> Prediction:
         """The outputs with all that goes with them. A clipped row's extras are those of the point it is clipped to."""
-        rows, prediction = self._predict(as_rows(x, self.card.inputs), out_of_domain)
+        rows, y, outside = self._evaluate(x if self._program.takes(x) else as_rows(x, self.card.inputs), out_of_domain)
+        prediction = Prediction(y, outside)
         if classes := self.card.classes:
-            prediction.labels = [classes[index] for index in prediction.outputs.argmax(axis=1).tolist()]
+            prediction.labels = [classes[index] for index in y.argmax(axis=1).tolist()]
         if jacobian:
             prediction.jacobian = self._jacobian(rows)
         if hessian:
             prediction.hessian = self._hessian(rows)
         if interval is not None:
-            prediction.lower, prediction.upper = self._bounds(rows, prediction.outputs, interval)
+            prediction.lower, prediction.upper = self._bounds(rows, y, interval)
         return prediction
 
     def export(self, format: Format, version: int | None = None, name: str | None = None) -> bytes:
@@ -82,6 +90,14 @@ class Model:
             from surro.export.torchscript import to_torchscript
 
             return to_torchscript(self)
+        if format == "onnx":
+            from surro.export.onnx import to_onnx
+
+            return to_onnx(self, name or self.card.target.name, version)
+        if format == "c":
+            from surro.export.c import to_c
+
+            return to_c(self, name or self.card.target.name, version).encode()
         raise InvalidInput(f"unknown format {format!r}; choose from {', '.join(get_args(Format))}")
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -104,34 +120,48 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.card, self.network, self.domain, self.samples, self.intervals)
 
-    def _predict(self, x: Array, policy: Policy) -> tuple[Array, Prediction]:
-        """The rows as they were evaluated, and their outputs."""
+    def _arguments(self, x: tuple[Any, ...], named: dict[str, Any]) -> Array:
+        ready = len(x) == 1 and not named and self._program.takes(x[0])
+        return x[0] if ready else rows_of_call(x, named, self.card.inputs)
+
+    def _evaluate(self, x: Array, policy: Policy) -> tuple[Array, Array, Indices]:
+        """The rows as they were evaluated, their outputs, and the numbers of those that are out of the domain."""
         if policy not in _POLICIES:
             raise InvalidInput(f"out_of_domain must be 'reject', 'allow' or 'clip', not {policy!r}")
-        x, outside = self._admit(x.reshape(-1, x.shape[-1]), policy)
-        return x, Prediction(self._finite(self.network(x), "output"), outside)
+        y, clean = self._program(x)
+        if clean and self._is_box:
+            return x, y, _NO_ROWS
+        x = self._flat(x)
+        reasons: dict[Reason, Mask] = {}
+        if not clean:
+            as_rows(x, self.card.inputs)  # names a value that is not finite, or no category
+            reasons["range"] = self._beyond(x).any(axis=1)
+            if policy == "clip":
+                x = x.clip(self.domain.low, self.domain.high)
+                y, clean = self._program(x)
+        outside = self._judge(x, reasons | self.domain.gaps(x), policy)
+        return x, y if clean else self._finite(y, "output"), outside
 
-    def _admit(self, x: Array, policy: Policy) -> tuple[Array, Indices]:
-        """The rows to evaluate, and the numbers of those that are out of the domain."""
-        beyond = ((x < self.domain.low) | (x > self.domain.high)).any(axis=1)
-        if policy == "clip":
-            x = x.clip(self.domain.low, self.domain.high)
-        reasons: dict[Reason, Mask] = {"range": beyond, **self.domain.gaps(x)}
-        if policy != "allow":
-            refused = [
-                (int(rows.argmax()), reason)
-                for reason, rows in reasons.items()
-                if rows.any() and (policy, reason) != ("clip", "range")
-            ]
-            if refused:
-                raise self._refusal(x, *min(refused, key=lambda first: first[0]))
-        return x, np.flatnonzero(np.any(list(reasons.values()), axis=0))
+    def _flat(self, x: Array) -> Array:
+        return x.reshape(-1, len(self.card.inputs))
+
+    def _beyond(self, x: Array) -> Mask:
+        return (x < self.domain.low) | (x > self.domain.high)
+
+    def _judge(self, x: Array, reasons: dict[Reason, Mask], policy: Policy) -> Indices:
+        """The rows that are out of the domain. Raises for the first one that the policy refuses."""
+        found = {reason: rows for reason, rows in reasons.items() if np.count_nonzero(rows)}
+        refused = [reason for reason in found if policy == "reject" or (policy == "clip" and reason != "range")]
+        if refused:
+            first = min(refused, key=lambda reason: found[reason].argmax())
+            raise self._refusal(x, int(found[first].argmax()), first)
+        return np.flatnonzero(np.any([*found.values()], axis=0)) if found else _NO_ROWS
 
     def _refusal(self, x: Array, row: int, reason: Reason) -> OutOfDomain:
         if reason != "range":
             message = f"row {row} {_GAPS[reason]}. Set out_of_domain to 'allow' to answer anyway."
             return OutOfDomain(message, row=row, reason=reason)
-        i = int(((x[row] < self.domain.low) | (x[row] > self.domain.high)).argmax())
+        i = int(self._beyond(x[row]).argmax())
         name, low, high = self.card.inputs[i].name, float(self.domain.low[i]), float(self.domain.high[i])
         message = (
             f"row {row}: input {name!r} is {x[row, i]}, outside the model's range [{low}, {high}]. "
@@ -140,10 +170,10 @@ class Model:
         return OutOfDomain(message, row=row, reason=reason, input=name, low=low, high=high)
 
     def _jacobian(self, x: Array) -> Array:
-        return self._finite(derivatives.jacobian(self.network, x), "Jacobian")
+        return self._finite(derivatives.jacobian(self.network, self._flat(x)), "Jacobian")
 
     def _hessian(self, x: Array) -> Array:
-        return self._finite(derivatives.hessian(self.network, x), "Hessian")
+        return self._finite(derivatives.hessian(self.network, self._flat(x)), "Hessian")
 
     def _bounds(self, x: Array, y: Array, level: float) -> tuple[Array, Array]:
         if not 0 < level < 1:
@@ -152,7 +182,7 @@ class Model:
             why = "a classifier gives probabilities instead" if self.card.classes else "too few points support any"
             raise InvalidInput(f"this model has no intervals: {why}")
         with np.errstate(all="ignore"):
-            lower, upper = self.intervals.bounds(x, y, level)
+            lower, upper = self.intervals.bounds(self._flat(x), y, level)
         return self._finite(lower, "lower bound"), self._finite(upper, "upper bound")
 
     def _finite(self, values: Array, what: str) -> Array:

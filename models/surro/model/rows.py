@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+import sys
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from numbers import Real
@@ -13,7 +14,8 @@ from surro.arrays import Array
 from surro.errors import InvalidInput, suggestion
 from surro.targets.definition import Input
 
-_PLAIN = {float, int}  # exact types, which leave out bool
+_PLAIN = {float, int, np.float64}  # exact types, which leave out bool
+_LARGEST = sys.float_info.max
 
 
 def as_rows(data: Any, inputs: Sequence[Input], *, indices: bool = True) -> Array:
@@ -23,7 +25,11 @@ def as_rows(data: Any, inputs: Sequence[Input], *, indices: bool = True) -> Arra
     dicts, a data frame) give `(rows, inputs)`. A dict of arrays is broadcast, and gives their shape + `(inputs,)`.
     Without `indices`, a category must be given as its text.
     """
+    if (row := _plain_row(data, inputs)) is not None:
+        return row
     if isinstance(data, list | tuple):
+        if len(data) == 1 and (row := _plain_row(data[0], inputs)) is not None:
+            return row[None]
         if data and not _is_row(data[0]):
             return _from_lists([data], inputs, indices)[0]
         return _from_lists(data, inputs, indices)
@@ -64,6 +70,17 @@ def shaped_like(rows: Array, values: Array) -> Any:
     return values.reshape(rows.shape[:-1] + values.shape[1:])
 
 
+def _plain_row(data: Any, inputs: Sequence[Input]) -> Array | None:
+    """A short cut for the call in an inner loop: one row of plain numbers, with nothing wrong."""
+    if type(data) not in (list, tuple, dict) or len(data) != len(inputs):
+        return None
+    values = [data.get(column.name) for column in inputs] if type(data) is dict else data
+    for value, column in zip(values, inputs, strict=True):
+        if type(value) not in _PLAIN or not -_LARGEST <= value <= _LARGEST or column.categories:
+            return None
+    return np.array(values, np.float64)
+
+
 def _is_named(data: Any) -> bool:
     """Whether it is a dict, or a series whose index holds names."""
     return isinstance(data, Mapping) or (hasattr(data, "keys") and all(isinstance(key, str) for key in data.keys()))  # noqa: SIM118
@@ -77,9 +94,7 @@ def _as_array(data: Any) -> np.ndarray[Any, Any]:
     """An array that keeps each value's type: NumPy alone would read `[1.0, True]` as two numbers."""
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
-    if isinstance(data, list | tuple):
-        return np.fromiter(data, object, len(data))
-    return np.asarray(data)
+    return np.array(data, object) if isinstance(data, list | tuple) else np.asarray(data)
 
 
 def _from_lists(rows: Sequence[Any], inputs: Sequence[Input], indices: bool) -> Array:

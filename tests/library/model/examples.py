@@ -1,12 +1,13 @@
 """Models of every kind, with random weights."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 from hypothesis import strategies as st
 
-from surro.model.activations import ACTIVATIONS
+from surro.model.activations import ACTIVATIONS, Activation
 from surro.model.card import Architecture, Card, Errors, Metrics
 from surro.model.domain import Domain
 from surro.model.model import Model
@@ -25,6 +26,12 @@ INPUTS = {
     "category": ({"categories": COLOURS}, [(ONE_HOT, 0), (ONE_HOT, 1), (ONE_HOT, 2)]),
     "dropped": ({"low": 0, "high": 1}, []),
 }
+# Uses everything that an activation may.
+NOVEL = Activation(
+    lambda xp, z: -0.1 * (1 - xp.exp(-(z**2)) / 3 + xp.sin(z) * xp.tanh(z) - 2 / xp.sqrt(1 + abs(z)) - xp.abs(z - 1)),
+    slope=None,
+    curvature=None,
+)
 
 
 def example(
@@ -34,6 +41,7 @@ def example(
     softmax: bool = False,
     seed: int = 0,
     names: Sequence[str] | None = None,
+    density: float = 1,
 ) -> Model:
     """`members` lists each member's hidden layers; `signs` has one entry a column, as `Decoder.sign`."""
     rng, columns = np.random.default_rng(seed), len(signs)
@@ -45,6 +53,7 @@ def example(
         layers, width = [], len(kind)
         for units, activation in [*hidden, (columns, "identity")]:
             weight = rng.normal(size=(width, units)).T / np.sqrt(max(width, 1))  # not contiguous, on purpose
+            weight *= rng.random(weight.shape) < density
             layers.append(Layer(weight, rng.normal(size=units) / 2, activation))
             width = units
         return tuple(layers)
@@ -61,6 +70,14 @@ def example(
         outputs=[Output(name="y", classes=labels)] if softmax else [Output(name=label) for label in labels],
     )
     return wrapped(network, target)
+
+
+def far_from_zero() -> Model:
+    """Its input's range is a billionth of the input."""
+    model = example(inputs=["linear"])
+    encoder = replace(model.network.encoder, centre=np.array([1e9 + 0.3]))
+    target = model.card.target.model_copy(update={"inputs": [Input(name="t", low=1e9, high=1e9 + 1)]})
+    return wrapped(replace(model.network, encoder=encoder), target)
 
 
 def wrapped(network: Network, target: Target) -> Model:
@@ -113,6 +130,7 @@ def models(draw) -> Model:
         signs,
         softmax=len(signs) > 1 and draw(st.booleans()),
         seed=draw(st.integers(0, 99)),
+        density=draw(st.sampled_from([1, 0.5, 0.1])),
     )
 
 
@@ -127,6 +145,7 @@ KINDS = {
     "linear": {"members": [[]]},
     "constant": {"inputs": ["dropped"], "members": []},
     "no_features": {"inputs": ["dropped", "dropped"]},
+    "sparse": {"inputs": ["linear"] * 9, "members": [[(200, "tanh"), (90, "identity"), (90, "sin")]], "density": 0.08},
     "many_units": {"members": [[(1500, "sin")]]},
     "many_inputs": {"inputs": ["linear"] * 1000, "signs": [0] * 10},
 }
