@@ -1,0 +1,79 @@
+"""The rows that a recipe trains on: where they lie, how they are split, and how they are spoiled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import qmc
+
+from surro.arrays import Array, Indices
+from surro.errors import TrainingFailed
+from surro.model.settings import SamplingSettings
+from surro.targets.definition import Target
+from surro.targets.source import Function, Table
+from surro.training.recipe.sizes import Split, grid_side
+from surro.training.sampling import place, sobol, toward_edges
+
+
+@dataclass(frozen=True)
+class Parts:
+    training: Table
+    validation: Table | None
+    test: Table | None
+
+
+def draw(function: Function, method: str | None, points: int, rng: np.random.Generator) -> Table:
+    """The points of a design at which the function has a value. A grid is the largest with at most that many."""
+    x = place(function.target, _unit_design(method, points, len(function.target.inputs), rng))
+    rows = known(function, x)
+    if len(rows.x) < 2:
+        raise TrainingFailed(f"the function gave a value at {len(rows.x)} of {len(x):,} points, too few to train on")
+    return rows
+
+
+def known(function: Function, x: Array) -> Table:
+    y = function.evaluate(x)
+    finite = np.isfinite(y).all(axis=1)
+    return Table(function.target, x[finite], y[finite])
+
+
+def _unit_design(method: str | None, points: int, inputs: int, rng: np.random.Generator) -> Array:
+    if method == "grid":
+        side = grid_side(points, inputs)
+        return np.indices((side,) * inputs).reshape(inputs, -1).T / (side - 1)
+    if method == "lhs":
+        return qmc.LatinHypercube(inputs, rng=rng).random(points)
+    if method == "uniform":
+        return rng.random((points, inputs))
+    unit = sobol(points, inputs, rng)
+    if method is None:
+        unit[points // 2 :] = toward_edges(unit[points // 2 :])
+    return unit
+
+
+def divide(rows: Table, split: Split, sampling: SamplingSettings, rng: np.random.Generator) -> Parts:
+    """At random. Validation rows are as noisy as training rows, and test rows are left as they are."""
+    test, others = np.split(rng.permutation(len(rows.x)), [split.test])
+    seen = spoiled(take(rows, others), sampling, rng)
+    validation, training = take(seen, slice(split.validation)), take(seen, slice(split.validation, None))
+    return Parts(training, validation if split.validation else None, take(rows, test) if split.test else None)
+
+
+def spoiled(rows: Table, sampling: SamplingSettings, rng: np.random.Generator) -> Table:
+    y = rows.y + rng.uniform(-1, 1, rows.y.shape) * sampling.noise if sampling.noise else rows.y.copy()
+    if count := round((sampling.outliers or 0) * len(y)):
+        for column, spread in zip(y.T, np.ptp(rows.y, axis=0), strict=True):
+            column[rng.choice(len(y), count, replace=False)] += rng.uniform(-1, 1, count) * spread
+    return Table(rows.target, rows.x, y)
+
+
+def is_exact(target: Target, sampling: SamplingSettings) -> bool:
+    """Whether the training values are known to carry no noise."""
+    return target.kind != "table" and not sampling.noise and not sampling.outliers
+
+
+def take(rows: Table, index: Indices | slice) -> Table:
+    return Table(rows.target, rows.x[index], rows.y[index])
+
+
+def at_most(rows: Table, count: int, rng: np.random.Generator) -> Table:
+    return rows if len(rows.x) <= count else take(rows, rng.choice(len(rows.x), count, replace=False))

@@ -1,0 +1,134 @@
+"""The optimiser and its settings: the user's where they are given, and otherwise the best for the problem's size."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+from pydantic import JsonValue
+from torch import Tensor
+
+from surro.model.settings import OptimizerSettings
+from surro.training import levenberg_marquardt
+from surro.training.mlp import Mlp
+from surro.training.recipe import dual
+from surro.training.recipe.first_order import RULES, FirstOrder
+from surro.training.recipe.lbfgs import Lbfgs
+from surro.training.recipe.objective import Objective, Optimizer, Step
+from surro.training.recipe.sizes import MAX_LBFGS_WEIGHTS, MAX_SYSTEM
+
+_FLOPS = 3e10  # a core's nominal speed: choices rest on it and not on the clock, so that they can be repeated
+_FEWEST_STEPS = 40  # second order pays only if the time allows this many
+_HELD_UNITS = 4_000_000  # units × points in a second-order batch, of which a step holds about eight copies
+_RATES = {"adam": 1e-2, "sgd": 3e-2, "adagrad": 1e-1, "rmsprop": 3e-3}  # for layers of up to 32 units
+_FULL_BATCH = 20_000
+_MINI_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    batch: int
+    largest_batch: int  # to which it may grow
+    rate: float = 0.0
+    lowest_rate: float = 0.0  # to which it may fall
+    momentum: float = 0.0
+
+    @classmethod
+    def choose(cls, options: OptimizerSettings, mlp: Mlp, rows: int, seconds: float, exact: bool) -> Self:
+        """`exact` says that the values carry no noise."""
+        name = named(options) or _by_size(mlp, rows, seconds, exact)
+        if name == "lbfgs":
+            return cls(name, rows, rows)
+        if name == "lm":
+            if options.batch_size:
+                return cls(name, min(options.batch_size, rows), 0)
+            return cls(name, *_second_order_batches(mlp, rows, seconds))
+        full = options.learning_rate is not None and rows <= _FULL_BATCH
+        batch = min(options.batch_size or (rows if full else _MINI_BATCH), rows)
+        usual_momentum = 0.9 if name == "adam" or (name == "sgd" and not options.learning_rate) else 0.0
+        momentum = usual_momentum if options.momentum is None else options.momentum
+        rate = options.learning_rate or _RATES[name] * min(1, 32 / max(mlp.widths[1:])) ** 0.75
+        return cls(name, batch, batch, rate, options.learning_rate or rate / 300, momentum)
+
+    @property
+    def patience(self) -> int:
+        """Steps with no gain, after which this method has usually stalled."""
+        return {"lm": 25, "lbfgs": 200}.get(self.name, 1000)
+
+    def refined(self) -> Self | None:
+        """The same with less noise in its steps, if what was left to Surro allows that."""
+        if self.batch < self.largest_batch:
+            return replace(self, batch=min(2 * self.batch, self.largest_batch))
+        return replace(self, rate=self.rate / 3) if self.rate > self.lowest_rate else None
+
+    def optimizer(self, weights: Tensor) -> Optimizer:
+        if self.name in RULES:
+            return FirstOrder(self.name, self.momentum, weights)
+        return Lbfgs(len(weights)) if self.name == "lbfgs" else _SecondOrder()
+
+    def used(self) -> dict[str, JsonValue]:
+        first_order = {"learning_rate": self.rate, "momentum": self.momentum} if self.name in RULES else {}
+        return {"name": self.name, "batch_size": self.batch, **first_order}
+
+
+def named(options: OptimizerSettings) -> str | None:
+    """The optimiser that the options name, or that they imply by setting what only some have."""
+    if options.name or options.momentum:
+        return options.name or "sgd"
+    return "adam" if options.learning_rate or options.decay or options.batch_size else None
+
+
+def _by_size(mlp: Mlp, rows: int, seconds: float, exact: bool) -> str:
+    outputs = mlp.widths[-1]
+    batch, _ = _second_order_batches(mlp, rows, seconds)
+    covers = batch == rows or batch * outputs >= 2 * mlp.size or (exact and batch >= 500)
+    if covers and _second_order_seconds(mlp, batch) * _FEWEST_STEPS <= seconds:
+        return "lm"
+    full_gradient = 6 * mlp.size * rows / _FLOPS
+    return "lbfgs" if mlp.size <= MAX_LBFGS_WEIGHTS and 5000 * full_gradient <= seconds else "adam"
+
+
+def _second_order_batches(mlp: Mlp, rows: int, seconds: float) -> tuple[int, int]:
+    """The first batch, and the largest that memory and time allow."""
+    outputs, units = mlp.widths[-1], sum(mlp.widths)
+    most = min(rows, _HELD_UNITS // units)
+    if mlp.size > MAX_SYSTEM:
+        most = min(most, MAX_SYSTEM // outputs, _HELD_UNITS // (outputs * sum(mlp.widths[1:])))
+    wanted = max(2048, 5 * mlp.size // outputs)
+    first = most if most <= 2 * wanted else wanted
+    while first > 64 and _second_order_seconds(mlp, first) * _FEWEST_STEPS > seconds:
+        first = first * 3 // 4
+    while most > first and _second_order_seconds(mlp, most) * _FEWEST_STEPS / 4 > seconds:
+        most = max(first, most * 3 // 4)
+    return max(first, 1), most
+
+
+def affordable_rows(mlp: Mlp, seconds: float) -> int:
+    """How many rows the network can answer in that time."""
+    return int(seconds * _FLOPS / (2 * mlp.size + 200 * sum(mlp.widths)))
+
+
+def _second_order_seconds(mlp: Mlp, rows: int) -> float:
+    values = rows * mlp.widths[-1]
+    dual_matrix = 2 * values**2 * sum(mlp.widths[1:]) + 2 * rows**2 * sum(mlp.widths)
+    matrix = values * mlp.size**2 if values >= mlp.size else dual_matrix
+    return (matrix + min(values, mlp.size) ** 3 + 30 * rows * mlp.size) / _FLOPS
+
+
+class _SecondOrder:
+    """Levenberg-Marquardt, solving for whichever is fewer: weights or values."""
+
+    def __init__(self) -> None:
+        self._damping = math.nan
+
+    def step(self, objective: Objective, weights: Tensor, rate: float) -> Step:
+        state = levenberg_marquardt.State(weights)
+        if self._damping > 0:
+            state = replace(state, damping=self._damping)
+        objective.pulse()
+        if len(objective) * objective.mlp.widths[-1] < len(weights):
+            state = dual.step(objective.problem, state, objective.pulse)
+        else:
+            state = levenberg_marquardt.step(objective.problem, state)
+        self._damping = math.nan if state.stalled else state.damping
+        return Step(state.weights, state.objective, state.stalled)

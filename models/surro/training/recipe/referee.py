@@ -1,0 +1,96 @@
+"""Scoring weights on the rows that a descent is judged by."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from surro.training.goal import Goal
+from surro.training.loss import Loss, SquaredError
+from surro.training.metrics import nrmse
+from surro.training.mlp import Mlp
+from surro.training.recipe.losses import CrossEntropy, Huber
+from surro.training.recipe.method import affordable_rows
+from surro.training.recipe.objective import Examples, blocks
+
+_MARGIN = 0.6  # the rows that chose the weights flatter them
+_WORST_CASE_MARGIN = 0.4  # and they seldom include the worst point
+
+
+def judged_rows(mlp: Mlp, seconds: float) -> int:
+    """As many as can be scored often in that time."""
+    return max(100, min(50_000, 2_000_000 // mlp.widths[-1], affordable_rows(mlp, seconds / 50)))
+
+
+def surely_below(wrong: int, points: int, rate: float) -> bool:
+    """Whether the error rate is below this one by more than the luck of the draw, here and in the final test."""
+    return bool(wrong + 2.5 * math.sqrt(wrong + 1) <= rate * points)
+
+
+class Referee:
+    """Holds the outputs of the weights that it last scored."""
+
+    def __init__(self, mlp: Mlp, examples: Examples, loss: str, pulse: Callable[[], None], validates: bool) -> None:
+        self.validates = validates  # otherwise its rows are training rows
+        self._mlp, self._examples, self._name, self._pulse = mlp, examples, loss, pulse
+        self._target = torch.cat([examples[block][1] for block in blocks(mlp, len(examples))], dim=1)
+        self._z = torch.zeros_like(self._target)
+        self._threshold = self._target.new_full((len(self._target), 1), math.inf)
+        self.variance = 1.0 if loss == "cross_entropy" else float(self._target.var(1, correction=0).mean()) or 1.0
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    def loss(self, target: Tensor) -> Loss:
+        """What training lowers."""
+        if self._name == "cross_entropy":
+            return CrossEntropy.of(target, len(self._examples.decoder.centre))
+        return Huber(target, self._threshold) if self._name == "huber" else SquaredError.mean(target)
+
+    def score(self, weights: Tensor) -> float:
+        parts = []
+        for block in blocks(self._mlp, len(self._examples)):
+            if parts:
+                self._pulse()
+            parts.append(self._mlp(weights, self._examples[block][0]))
+        self._z = torch.cat(parts, dim=1)
+        return self._score(self._z)
+
+    def score_of_constant(self) -> float:
+        """What knowing nothing of the inputs scores."""
+        if self._name == "cross_entropy":
+            return float(torch.special.entr(self._target.unique(return_counts=True)[1] / len(self)).sum())
+        return self._score(self._target.mean(dim=1, keepdim=True))
+
+    def _score(self, z: Tensor) -> float:
+        """As a share of the variance. Huber's threshold moves, so the mean absolute error stands in for that loss."""
+        if self._name == "huber":
+            return float((z - self._target).abs().mean().square()) / self.variance
+        return float(self.loss(self._target)(z)) / self.variance
+
+    def tighten(self) -> bool:
+        """Keep Huber's threshold near 1.345 robust deviations of the residuals, and say whether it has moved."""
+        if self._name != "huber":
+            return False
+        wanted = 2 * (self._z - self._target).abs().median(dim=1, keepdim=True).values.clamp_min(1e-100)
+        if moved := bool((1.25 * wanted < self._threshold).any()):
+            self._threshold = wanted
+        return moved
+
+    def meets(self, goal: Goal) -> bool:
+        """Whether the goal is met with room to spare."""
+        bounds = np.stack([goal.tolerance, goal.max_abs_error, goal.max_rel_error])
+        if not bounds.all() or np.isinf(bounds).all():
+            return False
+        y, z = self._examples.rows.y, self._z.cpu().numpy().T
+        if self._name == "cross_entropy":
+            wrong = ((z.argmax(axis=1) if z.shape[1] > 1 else z[:, 0] > 0) != y[:, 0]).sum()
+            return surely_below(wrong, len(y), goal.tolerance[0])
+        with np.errstate(all="ignore"):
+            predicted = self._examples.decoder(z)
+            if (nrmse(y, predicted) > _MARGIN * goal.tolerance).any():
+                return False
+            miss = np.abs(predicted - y) / _WORST_CASE_MARGIN
+            return not ((miss > goal.max_abs_error) | (miss > goal.max_rel_error * np.abs(y))).any()
