@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from surro_service.cli.options import given
+
 if TYPE_CHECKING:
     from surro_service.settings import ServiceSettings
 
@@ -21,7 +23,16 @@ def serve(
     api_processes: Annotated[int | None, Option(metavar="N", help="Default: what the machine allows.")] = None,
     workers: Workers = None,
 ) -> None:
-    """Run the API, the dashboard and the training workers."""
+    """Run the API, the dashboard and the training workers.
+
+    \b
+    Examples:
+      surro serve
+      surro serve --targets simulators.py --data-dir ./surro-data
+      SURRO_API_KEY=... surro serve --host 0.0.0.0
+
+    Each option is also a variable, such as SURRO_DATA_DIR.
+    """
     from surro_service.jobs import supervisor
 
     supervisor.serve(
@@ -32,7 +43,12 @@ def serve(
 
 
 def worker(data_dir: DataDir = None, targets: Targets = None, workers: Workers = None) -> None:
-    """Run training workers alone."""
+    """Run training workers alone, on any machine that reaches the store.
+
+    \b
+    Example:
+      SURRO_DATABASE_URL=postgresql://... SURRO_STORAGE_URL=s3://... surro worker
+    """
     from surro_service.jobs import supervisor
 
     supervisor.work(_settings(data_dir=data_dir, targets=targets, workers=workers))
@@ -42,4 +58,4 @@ def _settings(**options: Any) -> "ServiceSettings":
     """An option that is given wins over its SURRO_* variable."""
     from surro_service.settings import ServiceSettings
 
-    return ServiceSettings(**{name: value for name, value in options.items() if value is not None})
+    return ServiceSettings(**given(**options))

@@ -1,0 +1,114 @@
+"""A model or a target in plain words."""
+
+import shlex
+from typing import TYPE_CHECKING
+
+from surro_service.cli.display import note, some
+
+if TYPE_CHECKING:
+    from surro.model.card import Card, Errors, Metrics
+    from surro.targets.definition import Dropped, Input, Target
+
+MOST_OUTPUTS = 8
+MOST_INPUTS = 8
+
+_MEASURED_ON = {"fresh": "fresh points", "holdout": "held-out rows", "cross_validation": "rows, by cross-validation"}
+_VERDICTS = {True: "met its goal", False: "missed its goal", None: "was trained"}
+
+
+def of_card(card: "Card", title: str) -> list[str]:
+    from surro_service.client.verdict import STOPPED
+
+    metrics = card.metrics
+    why = f": {STOPPED[card.stop_reason]}" if card.tolerance_met is False and card.stop_reason in STOPPED else ""
+    calls = f", {card.evaluations:,} evaluations" if card.target.kind != "table" else ""
+    cost = f"{card.seconds:.1f} s{calls}, {card.architecture.weights:,} weights"
+    worst_first = sorted(metrics.outputs, key=lambda name: -(metrics.outputs[name].nrmse or 0))
+    lines = [
+        f"{title} {_VERDICTS[card.tolerance_met]} ({cost}){why}.",
+        f"Measured on {metrics.points:,} {_MEASURED_ON[metrics.method]}:",
+    ]
+    for name in worst_first[:MOST_OUTPUTS]:
+        lines += [f"  {line}" for line in _of_errors(name, metrics.outputs[name])]
+    if len(worst_first) > MOST_OUTPUTS:
+        lines.append(f"  The other {len(worst_first) - MOST_OUTPUTS} outputs are no worse.")
+    return lines + _findings(card)
+
+
+def score(metrics: "Metrics | None") -> str | None:
+    """The one figure that stands for a model in a list."""
+    if metrics is None:
+        return None
+    return f"{metrics.accuracy:.2%} right" if metrics.accuracy is not None else f"{metrics.nrmse:.2g}"
+
+
+def goal(met: bool | None) -> str | None:
+    return {True: "met", False: "missed", None: None}[met]
+
+
+def invitation(card: "Card", model: str, *options: str) -> str:
+    """A command to try next. A table's domain is where its rows are, so its point comes from one of them."""
+    middle = {
+        column.name: column.shown(column.bounds[0] if column.categories else _short(sum(column.bounds) / 2, column))
+        for column in card.inputs
+    }
+    seen = next(iter(card.metrics.outputs.values())).max_abs_error_at
+    point = seen if card.target.kind == "table" else middle
+    if point is None or len(point) > MOST_INPUTS:
+        return f"Try: {shlex.join(['surro', 'predict', model, 'ROWS.csv', *options])}"
+    values = [f"{name}={value}".removesuffix(".0" * isinstance(value, float)) for name, value in point.items()]
+    return f"Try: {shlex.join(['surro', 'predict', model, *values, *options])}"
+
+
+def domain(column: "Input") -> str:
+    if column.categories:
+        return some(column.categories)
+    return f"{column.low:.15g} to {column.high:.15g}" + (" (log)" if column.scale == "log" else "")
+
+
+def note_reading(target: "Target") -> None:
+    """How a table was read, so that nothing is dropped unseen."""
+    if target.kind != "table":
+        return
+    note(f"Read {target.rows:,} rows, to predict {some(target.output_names)} from {some(target.input_names, 12)}.")
+    for column in target.dropped_columns:
+        note(f"  Left out the column {column.name!r}: {column.reason}")
+    note_dropped(target.dropped_rows)
+
+
+def note_dropped(reports: "list[Dropped]") -> None:
+    for rows in reports:
+        where = f" (line {some([str(line) for line in rows.lines], 5)})" if rows.lines else ""
+        note(f"  Left out {rows.count:,} of the rows: {rows.reason}{where}")
+
+
+def _of_errors(name: str, errors: "Errors") -> list[str]:
+    if errors.accuracy is not None:
+        return [f"{name} is right {errors.accuracy:.2%} of the time."]
+    share = f" ({errors.max_rel_error * 100:.2g}% of its value at most)" if errors.max_rel_error is not None else ""
+    place = [
+        f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}"
+        for key, value in (errors.max_abs_error_at or {}).items()
+    ]
+    return [
+        f"{name} is typically off by {errors.rmse:.2g}, which is {errors.nrmse:.2g} of its spread (NRMSE).",
+        f"  At worst it is off by {errors.max_abs_error:.2g}"
+        + (f", at {some(place, 4)}" if place else "")
+        + f"{share}.",
+    ]
+
+
+def _findings(card: "Card") -> list[str]:
+    lines = [f"A linear fit gets {score(card.linear_fit)}, against {score(card.metrics)}."] if card.linear_fit else []
+    if card.outlier_count:
+        lines.append(f"Rows that look like outliers: {card.outlier_count:,}. The card lists them.")
+    if card.failures:
+        example = card.failures.example_error.strip().splitlines()[-1:]
+        lines.append(f"Calls that gave no value: {card.failures.count:,}. One said: {''.join(example)}")
+    return lines + [f"Warning: {warning}" for warning in card.warnings]
+
+
+def _short(value: float, column: "Input") -> float:
+    """The value in as few digits as keep it inside the input's range."""
+    low, high = column.bounds
+    return next((short for digits in range(3, 18) if low <= (short := float(f"{value:.{digits}g}")) <= high), low)
