@@ -22,6 +22,7 @@ DATE = (
 )
 EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 LONGEST_LABEL = 256
+OPENING_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class _Figures:
     valid: dict[str, Mask]
     """For each decimal mark, which of them are numbers."""
     marks: Counter[str]
-    """How many cells can be read with that decimal mark alone."""
+    """The decimal marks that some cells call for, with the weight of the evidence."""
     numeric: bool
 
 
@@ -68,7 +69,7 @@ def read_columns(grid: Grid, names: list[str], reading: Reading, categorical: Co
     marks = sum((column.marks for column in figures.values()), Counter[str]())
     grouped = any(numerals.matches(column.text, "[.,].*[.,]").any() for column in figures.values())
     return [
-        _numbers(grid, name, cells, figures[at], _decimal(figures[at], marks, grouped, grid, reading), reading)
+        _numbers(grid, name, cells, figures[at], _decimal(figures[at], marks, grouped, grid), reading)
         if at in figures
         else _labels(name, cells, reading, as_written=at in categorical or cells.labels)
         for at, (name, cells) in enumerate(zip(names, grid.columns, strict=True))
@@ -76,19 +77,17 @@ def read_columns(grid: Grid, names: list[str], reading: Reading, categorical: Co
 
 
 def _figures(cells: Cells, reading: Reading) -> _Figures:
-    plain = numerals.plain(cells.text)
+    # The first rows mostly settle the mark, and then a cast reads all but a few cells.
+    opening = _marks(_valid(cells.text.head(OPENING_ROWS)))
+    evident = reading.decimal or next((mark for mark, _ in opening.most_common()), None)
+    plain = numerals.plain(cells.text.str.replace(",", ".", literal=True) if evident == "," else cells.text)
     values = plain.fill_null(cells.numbers).to_numpy(writable=True)
-    others = (plain.is_null() & cells.text.is_not_null()).to_numpy()
-    pointed = cells.text.str.contains(".", literal=True).fill_null(False).to_numpy() & ~others
-    # One 0.5 or 12.25 settles that the column's points are decimal points, which spares a closer look at the rest.
-    settled = reading.decimal != "," and not numerals.matches(cells.text.filter(pointed).head(100), EITHER_WAY).all()
-    rows = np.flatnonzero(others if settled else others | pointed)
+    unread = plain.is_null() if evident == "." else plain.is_null() | cells.text.str.contains(".", literal=True)
+    rows = np.flatnonzero((unread & cells.text.is_not_null()).to_numpy())
     values[rows] = np.nan
     rows = rows[~numerals.is_missing(cells.text.gather(rows), reading.missing)]
     text = numerals.respelled(cells.text.gather(rows))
-    valid = {mark: numerals.matches(text, pattern) for mark, pattern in NUMBER.items()}
-    marks = Counter({mark: int((valid[mark] & ~valid[OTHER_MARK[mark]]).sum()) for mark in NUMBER})
-    marks["."] += int(pointed.sum()) * settled
+    valid = _valid(text)
 
     is_word = ~valid["."] & ~valid[","]
     known = values[np.isfinite(values)]
@@ -96,13 +95,22 @@ def _figures(cells: Cells, reading: Reading) -> _Figures:
     numeric = numbers > 0 and numbers >= words
     if 0 < numbers < words:  # "<0.1" in most rows still leaves a column of numbers
         numeric = len(np.unique(known)) + text.filter(~is_word).n_unique() > max(text.filter(is_word).n_unique(), 3)
-    return _Figures(values, rows, text, valid, +marks, numeric)
+    marks = Counter([evident]) if evident else _marks(valid)
+    return _Figures(values, rows, text, valid, marks, numeric)
 
 
-def _decimal(column: _Figures, marks: Counter[str], grouped: bool, grid: Grid, reading: Reading) -> str | None:
+def _valid(text: pl.Series) -> dict[str, Mask]:
+    return {mark: numerals.matches(text, pattern) for mark, pattern in NUMBER.items()}
+
+
+def _marks(valid: dict[str, Mask]) -> Counter[str]:
+    return +Counter({mark: int((valid[mark] & ~valid[OTHER_MARK[mark]]).sum()) for mark in NUMBER})
+
+
+def _decimal(column: _Figures, marks: Counter[str], grouped: bool, grid: Grid) -> str | None:
     """The column's decimal mark, from its own cells or else the other columns', or None if both are plausible."""
-    if reading.decimal or column.marks:
-        return reading.decimal or column.marks.most_common(1)[0][0]
+    if column.marks:
+        return column.marks.most_common(1)[0][0]
     doubtful = column.text.filter(column.text.str.contains(EITHER_WAY))
     used = {mark for mark in NUMBER if doubtful.str.contains(mark, literal=True).any()}
     if len(used) != 1:
@@ -125,9 +133,10 @@ def _numbers(grid: Grid, name: str, cells: Cells, column: _Figures, decimal: str
         if bad.any():
             fault = _fault(grid, name, cells, column, bad, decimal)
             values[column.rows[bad]] = np.nan
-    marks = numerals.parse(numerals.respelled(pl.Series(reading.missing, dtype=pl.String)), decimal or ".")
-    marks = marks.fill_null(numerals.plain(pl.Series(reading.missing, dtype=pl.String)))
-    values[np.isin(values, marks.to_numpy())] = np.nan
+    if reading.missing:  # -999 also marks -999.0
+        marks = numerals.respelled(pl.Series(reading.missing))
+        marks = numerals.parse(marks, decimal or ".").fill_null(numerals.plain(marks))
+        values[np.isin(values, marks.to_numpy())] = np.nan
     return Values(name, "number", values, cells, fault=fault)
 
 
@@ -174,7 +183,7 @@ def _labels(name: str, cells: Cells, reading: Reading, as_written: bool) -> Valu
 
 
 def _spellings(name: str, counts: dict[str, int], as_written: bool) -> tuple[dict[str, str], list[str]]:
-    """The label for each text. "Steel" and "steel." go with "steel", but "CO" and "Co" stay apart if both are common."""
+    """The label for each text. "Steel" and "steel." go with "steel"; "CO" and "Co" stay apart if both are common."""
     tidied: Counter[str] = Counter()
     for text, count in counts.items():
         tidied[tidy(text)] += count

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -62,7 +63,7 @@ def _find_delimiter(sample: list[str]) -> str:
 def _score(rows: list[list[str]], delimiter: str) -> float:
     by_width: dict[int, float] = Counter()
     for row in rows:
-        cells = [cell.replace(HELD, delimiter).replace("−", "-") for cell in row[:50]]
+        cells = [unicodedata.normalize("NFKC", cell).replace(HELD, delimiter).replace("−", "-") for cell in row[:50]]
         others = [cell for cell in cells if not re.match(rf"{numerals.ANY_NUMBER}|^[0-9.+-]+[dD][0-9+-]+$", cell)]
         joined = any(re.fullmatch(rf"{FIGURE}(?:[\s;|]+{FIGURE})+", cell) for cell in others)
         if len(row) > 1:
@@ -83,9 +84,9 @@ def _unquoted(rows: pl.DataFrame, delimiter: str) -> pl.DataFrame:
     intricate = np.flatnonzero(~numerals.matches(text, rf"^{cell}(?:{mark}{cell})*$"))
     kept = np.ones(len(text), dtype=bool)
     starts, records = [], []
-    for start, line in zip(intricate.tolist(), text.gather(intricate), strict=True):
+    for start, line, number in zip(intricate.tolist(), text[intricate], rows["line"][intricate], strict=True):
         if kept[start] and not (re.match(COMMENT, line) and line.count('"') % 2):
-            cells, length = _record(line, text, start, delimiter, rows["line"][start])
+            cells, length = _record(line, text, start, delimiter, number)
             kept[start + 1 : start + length] = False
             starts.append(start)
             records.append(delimiter.join(cell.replace(delimiter, HELD) for cell in cells))
@@ -95,10 +96,12 @@ def _unquoted(rows: pl.DataFrame, delimiter: str) -> pl.DataFrame:
 
 def _record(line: str, text: pl.Series, start: int, delimiter: str, number: int) -> tuple[list[str], int]:
     """The cells of the row that starts with this line, and how many lines it takes."""
-    open_ended = line.count('"') % 2 == 1
-    lines = (text[at] + "\n" for at in range(start, len(text))) if open_ended else [line]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=open_ended)
     try:
+        cells = next(csv.reader([line + "\n"], delimiter=delimiter, skipinitialspace=True))
+        if not cells[-1].endswith("\n"):
+            return cells, 1
+        lines = (text[at] + "\n" for at in range(start, len(text)))
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         return next(reader), reader.line_num
     except csv.Error:
         raise InvalidInput(

@@ -48,7 +48,7 @@ def read_file(path: Path, reading: Reading) -> Grid:
     if start.startswith(b"PAR1") and CONTROL.search(start.decode("latin_1")):
         return read_parquet(path)
 
-    text, encoding = _decode(path.read_bytes(), reading.encoding)
+    text, encoding = decode(path.read_bytes(), reading.encoding)
     if JSON_START.match(text[:OPENING]) and not reading.delimiter:
         return replace(read_records(text, reading), encoding=encoding)
     limits.check_shape(max(text.count("\n"), text.count("\r")) // 3, 1)  # blank lines aside, that is too many
@@ -60,13 +60,16 @@ def read_file(path: Path, reading: Reading) -> Grid:
     return replace(read_delimited(lines, ended, reading), encoding=encoding)
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text and the name of its encoding."""
     if encoding:
         try:
             text = data.decode(encoding)
         except (LookupError, ValueError) as error:
             raise InvalidInput(f"encoding: the file cannot be read as {encoding!r} ({error})") from None
-    elif match := charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best():
+    elif match := charset_normalizer.from_bytes(
+        data, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False
+    ).best():
         text, encoding = str(match), match.encoding
     else:
         raise InvalidInput(f"the file is binary, or text in an unusual encoding (then set encoding). {FORMATS}")

@@ -14,9 +14,10 @@ from surro.targets.tables.page import NUMBER, WORD, Page, Survey
 MOST_HEADINGS = 6
 BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}"
 UNIT = re.compile(
-    rf"(?:{BRACKETS})|.*[/^°%²³·].*|[-–—1]|[nµμumcdhkMG]?(?:m|g|s|N|Pa|J|W|Wh|V|A|Hz|K|[lL]|mol|bar|Ω|ohm|Nm)[23]?"
+    rf"(?:{BRACKETS})|1/\D.*|(?!\d).*[/^°%²³·].*|[-–—1]|[nµμumcdhkMG]?(?:m|g|s|N|Pa|J|W|Wh|V|A|Hz|K|[lL]|mol|bar|Ω|ohm|Nm)[23]?"
     r"|(?i:units?|deg ?[CFKR]?|degrees?|rad|rpm|psi[ag]?|atm|ft|in|lb[fm]?|h|hr|min|sec|days?|dB|pp[mb]|mph|pcs|eur|usd"
-    r"|text|string|float|double|int|number|date|none)|[CF$€]"
+    r"|(?:kilo|centi|milli)?(?:met(?:re|er)|gram|second|newton|pascal|joule|watt|volt|amp|lit(?:re|er)|hour|minute)s?"
+    r"|kelvin|celsius|hertz|percent|text|string|float|double|int|number|date|none)|[CF$€]"
 )
 
 
@@ -33,7 +34,7 @@ class Header:
 
 def find_header(page: Page, seen: Survey, first: int, reading: Reading) -> Header:
     """`first` is a row that is surely data."""
-    start = _start(seen, first)
+    start = _start(page, seen, first)
     nameless = Header(None, [""] * len(page.columns), start)
     if reading.header is False:
         return nameless
@@ -59,15 +60,27 @@ def find_header(page: Page, seen: Survey, first: int, reading: Reading) -> Heade
     return nameless
 
 
-def _start(seen: Survey, first: int) -> int:
+def _start(page: Page, seen: Survey, first: int) -> int:
     """Rows just above the first sound one are data too if they only have a value missing or mistyped."""
     start = first
     for row in range(first - 1, -1, -1):
-        if seen.data_like[row] and seen.fits[row]:
+        if seen.fits[row] and not seen.comment[row] and _is_data(page, seen, row):
             start = row
         elif not seen.blank[row] or not seen.bare[max(row - 1, 0)]:
             break
     return start
+
+
+def _is_data(page: Page, seen: Survey, row: int) -> bool:
+    if not seen.words[row]:
+        return bool(seen.data_like[row])
+    cells = page.row(row)
+    if seen.data_like[row]:
+        return not all(UNIT.fullmatch(cell) for cell in cells if cell)
+    # With a mistake in its only number, a row is known by labels that other rows have too.
+    labels = np.flatnonzero(seen.used & ~seen.numeric).tolist()
+    known = (cells[at] and cells[at] in page.text[:, at].filter(seen.clean) for at in labels)
+    return bool(labels) and seen.words[row] == 1 and all(known)
 
 
 def _headings(page: Page, seen: Survey, start: int) -> list[int]:

@@ -53,7 +53,7 @@ def _first_header(page: Page, seen: Survey, reading: Reading) -> Header:
         return header
     full = np.flatnonzero((seen.words == seen.numeric.sum()) & seen.fits & ~seen.comment)
     full = full[(full > clean[0]) & (full < clean[-1])]
-    for row in full[~_repeats(page, header, full)][:MOST_ROWS_OF_DETAILS]:
+    for row in full[~_repeats(page, header, full)][:MOST_ROWS_OF_DETAILS].tolist():
         above = int(np.searchsorted(clean, row))
         cells = [cell for cell in page.row(row) if cell]
         if len(set(cells)) < max(len(cells), 2):
@@ -74,12 +74,14 @@ def _first_header(page: Page, seen: Survey, reading: Reading) -> Header:
 
 def _repeats(page: Page, header: Header, rows: Indices) -> Mask:
     """Which of these rows say again what stands between the header and the data."""
-    if header.row is None or not len(rows):
-        return np.zeros(len(rows), dtype=bool)
+    found = np.zeros(len(rows), dtype=bool)
+    if header.row is None:
+        return found
     headings = {tuple(map(folded, page.row(row))) for row in range(header.row, header.start)}
-    text = page.text[rows]
-    distinct = {row: tuple(folded(cell or "") for cell in row) in headings for row in text.unique().iter_rows()}
-    return np.array([distinct[row] for row in text.iter_rows()], dtype=bool)
+    firsts = [page.row(row)[0].lower() for row in range(header.row, header.start)]
+    alike = np.flatnonzero(page.text[rows, 0].fill_null("").str.to_lowercase().is_in(firsts))
+    found[alike] = [tuple(folded(cell or "") for cell in row) in headings for row in page.text[rows[alike]].iter_rows()]
+    return found
 
 
 def _body(page: Page, seen: Survey, header: Header) -> _Body:
@@ -111,9 +113,11 @@ def _last_row(page: Page, seen: Survey, left: Mask) -> int:
     sound = np.flatnonzero(left & (seen.clean | (seen.bare & (seen.kinds[:, ~seen.numeric] != WORD).all(axis=1))))
     last = int(sound[-1]) if len(sound) else -1
     while last + 1 < len(left) and left[last + 1] and page.lines[last + 1] == page.lines[last] + 1:
-        if not (seen.bare[last + 1] or (seen.fits[last + 1] and seen.data_like[last + 1])):
+        row = last + 1
+        full = (seen.kinds[row, seen.used] != BLANK).all()
+        if not (seen.bare[row] or (seen.fits[row] and (seen.data_like[row] or full))):
             break
-        last += 1
+        last = row
     return last
 
 

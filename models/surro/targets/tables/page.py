@@ -115,9 +115,9 @@ def _kinds(text: pl.Series, missing: Sequence[str]) -> NDArray[np.uint8]:
     kinds = np.full(len(text), NUMBER, dtype=np.uint8)
     kinds[(text.fill_null("") == "").to_numpy()] = BLANK
     others = np.flatnonzero(numerals.plain(text).is_null().to_numpy() & (kinds != BLANK))
-    if len(others):
-        others = others[~numerals.matches(numerals.respelled(text.gather(others)), numerals.ANY_NUMBER)]
-        kinds[others] = np.where(numerals.is_missing(text.gather(others), missing), MISSING, WORD)
+    others = others[~numerals.matches(text.gather(others), numerals.ANY_NUMBER)]
+    others = others[~numerals.matches(numerals.respelled(text.gather(others)), numerals.ANY_NUMBER)]
+    kinds[others] = np.where(numerals.is_missing(text.gather(others), missing), MISSING, WORD)
     return kinds
 
 

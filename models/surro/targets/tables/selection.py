@@ -92,6 +92,8 @@ def _find(grid: Grid, names: list[str], field: str, reference: Reference) -> int
         if found := [at for at, name in enumerate(forms) if key and folded(name) == key]:
             return _only(grid, field, reference, found)
     listed = ", ".join(map(quoted, names[:COLUMNS_LISTED])) + ", …" * (len(names) > COLUMNS_LISTED)
+    if grid.encoding == "cp1252":
+        listed += ". The file was read as cp1252; if its names look wrong, set encoding"
     raise InvalidInput(
         f"{field}: there is no column {quoted(reference)}.{suggestion(str(reference), names)} "
         f"Give a position from 1 to {len(names)}, or one of {listed}"
