@@ -55,8 +55,9 @@ def identifier(name: str, version: int | None) -> str:
 
 
 def _quoted(text: str) -> str:
-    """A JSON string in ASCII, with nothing that could open or close a comment, or form a trigraph."""
-    return re.sub(r"\*(?=/)|(?<=/)\*|\?(?=\?)", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text))
+    """A JSON string that is all printable, with nothing that could open or close a comment, or form a trigraph."""
+    printable = "".join(json.dumps(letter, ensure_ascii=not letter.isprintable())[1:-1] for letter in text)
+    return re.sub(r"\*(?=/)|(?<=/)\*|\?(?=\?)", lambda found: f"\\u{ord(found[0]):04x}", f'"{printable}"')
 
 
 def _header(model: Model, name: str, version: int | None, signature: str) -> Iterator[str]:
@@ -130,7 +131,8 @@ def _sum(network: Network) -> Iterator[str]:
     if len(network.encoder.source) and not network.members:
         yield "(void)features;"
     for member in network.members:
-        lines, source = [], "features"
+        lines: list[str] = []
+        source = "features"
         for i, layer in enumerate(member):
             lines += _layer(layer, i, source)
             source = f"layer{i}"

@@ -6,7 +6,8 @@ their source file in the archive.
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,23 +20,35 @@ from surro.model.model import Model
 from surro.model.network import LOG, ONE_HOT, Network, Tensors
 
 _FUNCTIONS = {name: f"torch.{name}" for name in FUNCTIONS}
+_CHECK = (
+    "if x.dim() != 2 or x.size(1) != self.low.size(0):",
+    "    raise ValueError('expected a tensor of shape (rows, {})'.format(self.low.size(0)))",
+    "x = x.to(self.low.dtype)",
+)
 
 
 def to_torchscript(model: Model) -> bytes:
-    # A class for each model: torch keeps defined methods on the class, and would reuse an earlier model's code.
-    class Surrogate(torch.jit.ScriptModule):
-        def __init__(self) -> None:
-            super().__init__()  # type: ignore[no-untyped-call]
-            for name, array in _buffers(model).items():
-                self.register_buffer(name, torch.from_numpy(array.copy()))
-            for source in _methods(model):
-                self.define(source)  # type: ignore[no-untyped-call]
-
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=r"`torch\.jit\.")
-        torch.jit.save(Surrogate(), buffer, _extra_files=extra_files(model))
+        module = _module_class(*_methods(model.network))(_buffers(model))
+        torch.jit.save(module, buffer, _extra_files=extra_files(model))
     return buffer.getvalue()
+
+
+@cache
+def _module_class(*methods: str) -> Callable[[Tensors], torch.jit.ScriptModule]:
+    """One class for each text: torch reuses the code that it compiled for a class, and never frees it."""
+
+    class Surrogate(torch.jit.ScriptModule):
+        def __init__(self, buffers: Tensors) -> None:
+            super().__init__()
+            for name, array in buffers.items():
+                self.register_buffer(name, torch.from_numpy(array.copy()))
+            for source in methods:
+                self.define(source)
+
+    return Surrogate
 
 
 def _buffers(model: Model) -> Tensors:
@@ -60,20 +73,14 @@ def _buffers(model: Model) -> Tensors:
     return arrays
 
 
-def _methods(model: Model) -> Iterator[str]:
-    network = model.network
+def _methods(network: Network) -> Iterator[str]:
+    """No size appears in the text, so that most models share it."""
     bodies = {
         "forward": [*_encode(network), *_sum(network), *_decode(network)],
         "in_domain": ["return ((x >= self.low) & (x <= self.high) & (self.continuous | (x == x.floor()))).all(1)"],
     }
     for name, body in bodies.items():
-        yield "\n    ".join([f"def {name}(self, x: Tensor) -> Tensor:", *_rows(len(model.card.inputs)), *body]) + "\n"
-
-
-def _rows(inputs: int) -> Iterator[str]:
-    yield f"if x.dim() != 2 or x.size(1) != {inputs}:"
-    yield f"    raise ValueError('expected a tensor of shape (rows, {inputs})')"
-    yield "x = x.to(self.low.dtype)"
+        yield "\n    ".join([f"def {name}(self, x: Tensor) -> Tensor:", *_CHECK, *body]) + "\n"
 
 
 def _encode(network: Network) -> Iterator[str]:
@@ -88,7 +95,7 @@ def _encode(network: Network) -> Iterator[str]:
 
 def _sum(network: Network) -> Iterator[str]:
     if not network.members:
-        yield f"z = x.new_zeros([x.size(0), {len(network.decoder.centre)}])"
+        yield "z = x.new_zeros([x.size(0), self.sign.size(0)])"
     for m, member in enumerate(network.members):
         a = "features"
         for i, layer in enumerate(member):

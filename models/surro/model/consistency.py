@@ -9,11 +9,12 @@ from surro.errors import DamagedModel
 from surro.model.activations import ACTIVATIONS
 from surro.model.card import Card
 from surro.model.domain import Domain
+from surro.model.intervals import Intervals
 from surro.model.network import AFFINE, LOG, ONE_HOT, Network
 from surro.model.samples import Samples
 
 
-def check_parts(card: Card, domain: Domain, samples: Samples) -> None:
+def check_parts(card: Card, domain: Domain, samples: Samples, intervals: Intervals | None) -> None:
     """The network is checked by `check_network`, when its program is made."""
     inputs, rows = len(card.inputs), len(samples.x)
     _require([column.name for column in card.inputs] == card.target.input_names, "the card's inputs are its target's")
@@ -24,6 +25,12 @@ def check_parts(card: Card, domain: Domain, samples: Samples) -> None:
     _require(all(c.bounds == (low, high) for c, low, high in ranges if c.categories), "the domain has each category")
     expected = (rows, inputs), (rows, len(card.outputs)), (rows, len(card.columns))
     _require((samples.x.shape, samples.y.shape, samples.predicted.shape) == expected, "the samples match the card")
+    if intervals:
+        columns, ranks = len(card.columns), intervals.ranks
+        check_network(intervals.spread, inputs + columns, columns)
+        _require(ranks.ndim == 1 and ranks.size > 0 and ranks.dtype.kind in "iu", "the intervals have ranks")
+        shapes = intervals.relative.shape, intervals.scores.shape
+        _require(shapes == ((columns,), (ranks.size, columns)), "the intervals have a score for each rank and output")
 
 
 def check_network(network: Network, inputs: int, columns: int) -> None:

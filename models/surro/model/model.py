@@ -42,7 +42,7 @@ class Model:
 
     def __post_init__(self) -> None:
         card, domain = self.card, self.domain
-        check_parts(card, domain, self.samples)
+        check_parts(card, domain, self.samples, self.intervals)
         ranges = np.column_stack([domain.low, domain.high, [bool(column.categories) for column in card.inputs]])
         object.__setattr__(self, "_program", Program(self.network, ranges, len(card.columns), machine_code()))
         object.__setattr__(self, "_is_box", domain.is_box)
@@ -135,7 +135,7 @@ class Model:
         reasons: dict[Reason, Mask] = {}
         if not clean:
             as_rows(x, self.card.inputs)  # names a value that is not finite, or no category
-            reasons["range"] = self._beyond(x).any(axis=1)
+            reasons["range"] = np.asarray(self._beyond(x).any(axis=1))
             if policy == "clip":
                 x = x.clip(self.domain.low, self.domain.high)
                 y, clean = self._program(x)

@@ -1,9 +1,11 @@
 """Whatever a caller passes as inputs, as float64 rows. Needs only NumPy, so the service and its client share it."""
 
 import math
+import re
 import reprlib
 import sys
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from itertools import chain
 from numbers import Real
 from typing import Any
@@ -16,6 +18,7 @@ from surro.targets.definition import Input
 
 _PLAIN = {float, int, np.float64}  # exact types, which leave out bool
 _LARGEST = sys.float_info.max
+_NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 def as_rows(data: Any, inputs: Sequence[Input], *, indices: bool = True) -> Array:
@@ -31,7 +34,7 @@ def as_rows(data: Any, inputs: Sequence[Input], *, indices: bool = True) -> Arra
         if len(data) == 1 and (row := _plain_row(data[0], inputs)) is not None:
             return row[None]
         if data and not _is_row(data[0]):
-            return _from_lists([data], inputs, indices)[0]
+            return _from_lists([data], inputs, indices).ravel()
         return _from_lists(data, inputs, indices)
     if hasattr(data, "columns"):
         if len({*map(str, data.columns)}) < len(data.columns):
@@ -44,7 +47,7 @@ def as_rows(data: Any, inputs: Sequence[Input], *, indices: bool = True) -> Arra
         return _from_columns({name: x[name] for name in x.dtype.names}, inputs, indices)
     if x.ndim > 2:
         raise InvalidInput(f"expected one row or a 2-D array of rows, but got an array of shape {x.shape}")
-    return _from_array(x, inputs, indices) if x.ndim == 2 else _from_array(x.reshape(1, -1), inputs, indices)[0]
+    return _from_array(x, inputs, indices) if x.ndim == 2 else _from_array(x.reshape(1, -1), inputs, indices).ravel()
 
 
 def rows_of_call(x: tuple[Any, ...], named: dict[str, Any], inputs: Sequence[Input]) -> Array:
@@ -74,7 +77,7 @@ def _plain_row(data: Any, inputs: Sequence[Input]) -> Array | None:
     """A short cut for the call in an inner loop: one row of plain numbers, with nothing wrong."""
     if type(data) not in (list, tuple, dict) or len(data) != len(inputs):
         return None
-    values = [data.get(column.name) for column in inputs] if type(data) is dict else data
+    values: Any = [data.get(column.name) for column in inputs] if type(data) is dict else data
     for value, column in zip(values, inputs, strict=True):
         if type(value) not in _PLAIN or not -_LARGEST <= value <= _LARGEST or column.categories:
             return None
@@ -152,10 +155,10 @@ def _from_array(x: np.ndarray[Any, Any], inputs: Sequence[Input], indices: bool,
     if x.shape[1] != len(inputs):
         raise _wrong_width(0, x.shape[1], [column.name for column in inputs])
     if x.dtype.kind in "fiu" and not any(column.categories for column in inputs):
-        rows = np.require(x, np.float64, "CA")
+        rows = np.require(x, np.float64, ["C", "A"])
         if np.isfinite(rows).all():
             return rows
-    return np.stack([_column(x[:, i], column, indices, named) for i, column in enumerate(inputs)], axis=-1)
+    return _side_by_side([_column(x[:, i], column, indices, named) for i, column in enumerate(inputs)])
 
 
 def _from_columns(columns: Mapping[Any, Any], inputs: Sequence[Input], indices: bool) -> Array:
@@ -163,9 +166,13 @@ def _from_columns(columns: Mapping[Any, Any], inputs: Sequence[Input], indices: 
     values = [_column(_as_array(columns[column.name]), column, indices, named=True) for column in inputs]
     shapes = {column.name: array.shape for column, array in zip(inputs, values, strict=True) if array.size != 1}
     try:
-        return np.ascontiguousarray(np.stack(np.broadcast_arrays(*values), axis=-1))
+        return _side_by_side(values)
     except ValueError:
         raise InvalidInput(f"the inputs' shapes do not match: {reprlib.repr(shapes)}") from None
+
+
+def _side_by_side(columns: list[Array]) -> Array:
+    return np.ascontiguousarray(np.stack(np.broadcast_arrays(*columns), axis=-1))
 
 
 def _column(values: np.ndarray[Any, Any], column: Input, indices: bool, named: bool) -> Array:
@@ -186,23 +193,34 @@ def _number(value: Any) -> float:
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
     try:
-        return float(value) if isinstance(value, Real) and not isinstance(value, bool | np.timedelta64) else math.nan
-    except OverflowError:
+        return (
+            float(value)
+            if isinstance(value, Real | Decimal) and not isinstance(value, bool | np.timedelta64)
+            else math.nan
+        )
+    except (OverflowError, ValueError):
         return math.nan
 
 
 def _categories(values: np.ndarray[Any, Any], column: Input, indices: bool, named: bool) -> Array:
     categories = column.categories or []
     places: dict[str | float, int] = {text: index for index, text in enumerate(categories)}
-    if indices and named and (numerals := {int(text): i for i, text in enumerate(categories) if text.isdecimal()}):
-        places.update(numerals.items())  # `cylinders=4` means the category "4", and must never be taken for the fifth
-    elif indices:
-        places.update((index, index) for index in range(len(categories)))
-    keys = (value if isinstance(value, str) else _number(value) for value in values.flat)
+    if indices:
+        # `cylinders=4` means the category "4", and must never be taken for the fifth.
+        numerals = {float(text): i for i, text in enumerate(categories) if named and _NUMERAL.fullmatch(text)}
+        places.update((numerals or {i: i for i in range(len(categories))}).items())
+    keys = values.ravel().tolist()
+    if values.dtype.kind not in "fiu":
+        keys = [key if type(key) is str and key in places else _category_key(key) for key in keys]
     numbers = np.array([places.get(key, math.nan) for key in keys], dtype=np.float64).reshape(values.shape)
     or_index = " (or its index)" if indices and not named else ""
     _refuse_gaps(numbers, values, column, f"one of {_listed(categories)}{or_index}")
     return numbers
+
+
+def _category_key(value: Any) -> str | float:
+    """Text is trimmed and a boolean is spelled out, as they were when the table was read."""
+    return str(value).strip() if isinstance(value, str | bool | np.bool_) else _number(value)
 
 
 def _refuse_gaps(numbers: Array, values: np.ndarray[Any, Any], column: Input, expected: str) -> None:

@@ -82,8 +82,9 @@ def test_names_stay_text(build):
     names = ["*/ int x = /*", "line\nbreak\\", "??/", "größe \u202e %s", "/*/"]
     model = example(inputs=["linear"] * len(names), names=names)
     check(build, {"*/ model": model})
-    source = model.export("c", 7, "drag").decode("ascii")
+    source = model.export("c", 7, "drag").decode()
     assert source.count("*/") == source.count("/*") == 1
+    assert '"größe \\u202e %s"' in source
 
 
 def test_the_header_says_what_a_caller_needs():

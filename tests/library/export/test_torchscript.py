@@ -53,6 +53,12 @@ def test_values_and_gradients_agree(model):
         np.testing.assert_allclose(rows.grad, model.jacobian(x)[:, 0], rtol=1e-9, atol=1e-12)
 
 
+def test_models_that_share_their_code_keep_their_own_sizes_and_weights():
+    for size in range(1, 5):
+        model = example(["linear"] * size, [[(size, "tanh")]], [0] * size, seed=size)
+        assert_agrees(loaded(model)(torch.tensor(points(model))).numpy(), model(points(model)))
+
+
 def test_in_domain_and_the_wrong_width():
     module = loaded(example(inputs=["linear", "category"]))
     x = torch.tensor([[-2, 0], [3, 2], [3.1, 0], [np.nan, 0], [0, 0.5], [0, 3]], dtype=torch.float64)

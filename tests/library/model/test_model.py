@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from surro import InvalidInput, OutOfDomain
+from surro import DamagedModel, InvalidInput, OutOfDomain
 from surro.model.domain import Balls, Domain, FailureRegion
 from surro.model.intervals import Intervals
 from surro.model.network import Decoder
@@ -125,6 +125,8 @@ def test_intervals(model):
     np.testing.assert_allclose(prediction.upper - prediction.lower, [[1, 0.5]])
     with pytest.raises(InvalidInput, match="between 0 and 1"):
         bounded.predict([0, 0], interval=95)
+    with pytest.raises(DamagedModel, match="a score for each rank"):
+        replace(model, intervals=replace(bounded.intervals, scores=np.ones((1, 3))))
 
 
 def test_repr_and_pickle(model):

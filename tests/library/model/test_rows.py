@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from surro import InvalidInput
 from surro.model.rows import as_rows
 from surro.targets.definition import Input
+from surro.targets.tables.frames import as_table
 
 NUMBERS = [Input(name="v", low=0, high=50), Input(name="area", low=0, high=3)]
 MIXED = [NUMBERS[0], Input(name="colour", categories=["red", "green"])]
@@ -68,6 +69,13 @@ def test_named_arrays_broadcast():
 )
 def test_categories(data):
     assert as_rows(data, MIXED).tolist() == [[1, 1], [2, 0]]
+
+
+def test_the_frame_that_a_table_was_made_from():
+    columns = {"on": [True, False], "dose": pd.Categorical([1.5, 0.5]), "site": [" x", "y "]}
+    frame = pd.concat([pd.DataFrame(columns).assign(y=[i, -i]) for i in range(20)])
+    table = as_table(frame, name="table", outputs=["y"])
+    np.testing.assert_array_equal(as_rows(frame[table.target.input_names], table.target.inputs), table.x)
 
 
 def test_a_named_number_is_not_the_index_of_a_category_that_is_a_number():

@@ -111,7 +111,7 @@ class Assembler:
         binding.initialize_native_asmprinter()
         target = binding.Target.from_triple(binding.get_process_triple())
         machine = target.create_target_machine(processor.name, processor.features, opt=1, jit=True)
-        module = binding.parse_assembly(str(self.function.module), binding.create_context())
+        module = binding.parse_assembly(str(self.function.module))
         module.triple = binding.get_process_triple()
         module.verify()
         passes = binding.create_new_module_pass_manager()

@@ -4,6 +4,7 @@ Each takes a whole number of periods off its argument, with the period split int
 (Cody and Waite), and approximates the function of what is left.
 """
 
+from collections.abc import Callable
 from decimal import Decimal
 from math import comb, factorial, perm
 from typing import Any
@@ -95,7 +96,7 @@ def _polynomial(coefficients: list[float], z: Term) -> Term:
     return total
 
 
-_FUNCTIONS = {
+_FUNCTIONS: dict[str, Callable[[Assembler, Term], Term]] = {
     "tanh": tanh,
     "sin": sin,
     "exp": exp,
