@@ -41,7 +41,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     later.cancel()
 
 
-router = APIRouter(tags=["Jobs"], dependencies=[KNOWN_QUERY], lifespan=_lifespan)
+router = APIRouter(tags=["jobs"], dependencies=[KNOWN_QUERY], lifespan=_lifespan)
 
 
 @router.post("/train", summary="Train a model", status_code=202, responses={200: {"model": Job}})

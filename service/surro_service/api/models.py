@@ -23,7 +23,7 @@ from surro_service.documents import (
 from surro_service.errors import NotFound
 from surro_service.store.store import Store
 
-router = APIRouter(prefix="/models", tags=["Models"], dependencies=[KNOWN_QUERY])
+router = APIRouter(prefix="/models", tags=["models"], dependencies=[KNOWN_QUERY])
 
 ModelName = Annotated[str, Path(examples=["sine_ratio"])]
 Version = Annotated[int, Path(examples=[1])]

@@ -11,7 +11,7 @@ from surro_service.api.parameters import DEFAULT_LIMIT, KNOWN_QUERY, After, Limi
 from surro_service.documents import FormulaTarget, Replacement, TargetPage
 from surro_service.store.store import Store
 
-router = APIRouter(prefix="/targets", tags=["Targets"], dependencies=[KNOWN_QUERY])
+router = APIRouter(prefix="/targets", tags=["targets"], dependencies=[KNOWN_QUERY])
 
 _DRAG = {
     "name": "drag",

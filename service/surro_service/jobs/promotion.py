@@ -62,7 +62,7 @@ def _worse(new: Card, old: Card) -> str | None:
         for measure in ("max_abs_error", "max_rel_error"):
             bound, error, before = getattr(old.settings, measure), getattr(errors, measure), getattr(was, measure)
             bound = bound.get(name) if isinstance(bound, dict) else bound
-            if None not in (bound, error, before) and error > max(bound, before):
+            if bound is not None and error is not None and error > max(bound, before or 0.0):
                 return f"Its {measure} on {name!r}, {error:.3g}, is past the current version's bound of {bound:.3g}."
     return None
 

@@ -59,6 +59,9 @@ class Database:
             self.lock(connection)
             yield connection
 
+    def close(self) -> None:
+        self.engine.dispose()
+
     def lock(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql(
             "BEGIN IMMEDIATE" if self.embedded else f"SELECT pg_advisory_xact_lock({_CATALOGUE_LOCK})"

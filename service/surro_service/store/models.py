@@ -152,7 +152,7 @@ def add_version(
     return number, reason
 
 
-def _summary(row: sa.Row[Any]) -> dict[str, Any]:
+def _summary(row: sa.Row[*tuple[Any, ...]]) -> dict[str, Any]:
     return {
         **{name: getattr(row, name) for name in ("name", "current_version", "latest_version")},
         **{name: row.summary[name] for name in ("target", "tolerance_met", "metrics", "created_at")},
@@ -160,7 +160,9 @@ def _summary(row: sa.Row[Any]) -> dict[str, Any]:
     }
 
 
-def _version(connection: sa.Connection, name: str, version: int | None, *columns: sa.Column[Any]) -> sa.Row[Any]:
+def _version(
+    connection: sa.Connection, name: str, version: int | None, *columns: sa.Column[Any]
+) -> sa.Row[*tuple[Any, ...]]:
     wanted = models.c.current_version if version is None else min(max(version, 0), MAX_INTEGER)
     query = sa.select(versions.c.version, *columns).join_from(versions, models, versions.c.model == models.c.name)
     if row := connection.execute(query.where(versions.c.model == name, versions.c.version == wanted)).first():

@@ -45,4 +45,4 @@ class Store:
         return held_folder(self.database.data_dir / SCRATCH)
 
     def close(self) -> None:
-        self.database.engine.dispose()
+        self.database.close()

@@ -1,0 +1,39 @@
+"""Many faults, half on an embedded installation and half on PostgreSQL and S3. It needs root, to mount a small disk.
+
+python -m benchmarks.faults [COUNT [SEED]]
+"""
+
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from tests.service.backends import S3, PostgreSQL, cluster, small_disk
+from tests.service.faults import Harness
+from tests.service.servers import Server
+
+
+def main(count: int = 200, seed: int = 0) -> None:
+    folder = Path(tempfile.mkdtemp(prefix="surro-faults-"))
+    print(f"The services' logs are in {folder}", flush=True)
+    with small_disk(folder / "disk", 256) as mounted:
+        assert mounted, "a tmpfs could not be mounted"
+        with closing(Server(folder / "embedded", data_dir=folder / "disk", workers=2).start()) as server:
+            _run("SQLite and a folder", Harness(server, seed), count // 2)
+    with (
+        PostgreSQL() as postgresql,
+        S3() as s3,
+        closing(Server(folder / "cluster", workers=2, **cluster(postgresql, s3)).start()) as server,
+    ):
+        _run("PostgreSQL and S3", Harness(server, seed, postgresql, s3), count - count // 2)
+
+
+def _run(name: str, harness: Harness, count: int) -> None:
+    try:
+        print(f"{name}: every check held.", harness.run(count))
+    finally:
+        print(dict(harness.done), flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
