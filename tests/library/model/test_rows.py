@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from surro import InvalidInput
 from surro.model.rows import as_rows
 from surro.targets.definition import Input
-from surro.targets.tables.frames import as_table
+from surro.targets.tables.read import as_table
 
 NUMBERS = [Input(name="v", low=0, high=50), Input(name="area", low=0, high=3)]
 MIXED = [NUMBERS[0], Input(name="colour", categories=["red", "green"])]
