@@ -137,13 +137,15 @@ workers = sa.Table(
     sa.Column("import_failures", Json, nullable=False),
 )
 
+# A row is what arrived from a Python function at one moment, and how many calls its job began then.
 evaluations = sa.Table(
     "evaluations",
     metadata,
-    sa.Column("fingerprint", Key, primary_key=True),
-    sa.Column("key", sa.LargeBinary, primary_key=True),  # a hash of the point
-    sa.Column("point", sa.LargeBinary, nullable=False),
-    sa.Column("value", sa.LargeBinary),
-    sa.Column("error", Key),
-    sa.Column("seconds", sa.Double, nullable=False),
+    sa.Column("id", Key, primary_key=True),  # in order of time
+    sa.Column("target", Key, nullable=False),
+    sa.Column("fingerprint", Key, nullable=False),
+    sa.Column("job", Key, nullable=False),
+    sa.Column("calls", sa.Integer, nullable=False),
+    sa.Column("data", sa.LargeBinary),
+    sa.Index("evaluations_by_target", "target"),
 )

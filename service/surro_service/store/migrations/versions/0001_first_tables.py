@@ -85,10 +85,11 @@ def upgrade() -> None:
     )
     op.create_table(
         "evaluations",
-        sa.Column("fingerprint", sa.Text, primary_key=True),
-        sa.Column("key", sa.LargeBinary, primary_key=True),
-        sa.Column("point", sa.LargeBinary, nullable=False),
-        sa.Column("value", sa.LargeBinary),
-        sa.Column("error", sa.Text),
-        sa.Column("seconds", sa.Double, nullable=False),
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("target", sa.Text, nullable=False),
+        sa.Column("fingerprint", sa.Text, nullable=False),
+        sa.Column("job", sa.Text, nullable=False),
+        sa.Column("calls", sa.Integer, nullable=False),
+        sa.Column("data", sa.LargeBinary),
     )
+    op.create_index("evaluations_by_target", "evaluations", ["target"])

@@ -1,0 +1,1 @@
+"""Learning from few evaluations: Gaussian processes choose the points, and then teach a network."""

@@ -1,0 +1,169 @@
+"""How a limited number of evaluations is spent.
+
+Up to about a thousand, a teacher learns more from them than a network can. It chooses them in rounds, and is then
+distilled into a network on as many of its own, free, values as that takes. Past that, the network is trained directly.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from surro.arrays import Array, Mask
+from surro.errors import InvalidInput, TrainingFailed
+from surro.model.card import StopReason
+from surro.model.samples import Samples
+from surro.targets.source import Function
+from surro.training import automatic
+from surro.training.examination import TEST_POINTS, evidence
+from surro.training.failure_region import function_domain
+from surro.training.goal import Goal
+from surro.training.metrics import measure, nrmse
+from surro.training.outcome import Fitted, Outcome
+from surro.training.run import Run
+from surro.training.scarce.account import Account, FormulaAccount, among
+from surro.training.scarce.teacher import Teacher
+
+FEWEST_POINTS = 3
+MOST_TAUGHT = 1500  # points
+SURVEY = (8, 64, 256, 1024)  # points by which a function must still seem cheap: a rare hang can make it dear
+_TRIAL = 200  # points that a teacher may try, when there will be enough to train directly
+_PLENTY, _CHEAP_SECONDS = 20_000, 4e-4  # from so many calls this quick, a teacher saves less than it costs
+_GROWTH = 1.5
+_MARGIN = 0.6  # the rounds end at this share of the goal: an estimate can be low, and distilling adds a little
+
+
+def learn(function: Function, goal: Goal, run: Run) -> Outcome:
+    """A formula under `max_evaluations`. The function counts its calls in the run."""
+    return spend(FormulaAccount(function, run), goal)
+
+
+def plentiful(account: Account) -> bool:
+    return account.budget >= _PLENTY and account.seconds_each <= _CHEAP_SECONDS
+
+
+def spend(account: Account, goal: Goal) -> Outcome:
+    if account.cap < FEWEST_POINTS:
+        raise InvalidInput(f"max_evaluations is {account.cap}, but a model and its error need at least {FEWEST_POINTS}")
+    if plentiful(account) or len(account) > MOST_TAUGHT:
+        return _directly(account, goal)
+    teacher, reason = _in_rounds(account, goal)
+    return _distilled(teacher, reason, account, goal) if teacher else _directly(account, goal)
+
+
+def _in_rounds(account: Account, goal: Goal) -> tuple[Teacher | None, StopReason]:
+    """A cross-validated teacher and why its rounds ended, or none if the rest is better spent on direct training."""
+    run, inputs = account.run, len(account.target.inputs)
+    _spread(account, min(max(20 + 5 * inputs, len(account)), max(account.budget // 2, 2 * inputs + 2, 8)))
+    teacher, for_rounds = None, run.seconds + 0.3 * run.remaining
+    while True:
+        known = account.learnable()
+        if len(known) < FEWEST_POINTS:
+            if not _spread(account, len(account) + 8):
+                raise TrainingFailed(
+                    f"{account.limit} left {len(known)} points with a value; {FEWEST_POINTS} are needed"
+                )
+            continue
+        last = not account.affordable
+        seconds = 0.3 * run.remaining if last else (for_rounds - run.seconds) / 2
+        teacher = Teacher.fit(account.target, known.x, known.y, teacher, run, seconds)
+        allowed = _where_it_works(account)
+        if last or _shortfall(teacher, goal, allowed).max() <= _MARGIN:
+            checked = teacher.cross_validated(run, 0.2 * run.remaining)
+            met = _shortfall(checked, goal, allowed).max() <= _MARGIN
+            if last or (
+                met and (np.ptp(known.y, axis=0).any() or len(known) >= _TRIAL)
+            ):  # it may be flat but for a spot
+                return checked, "tolerance" if met else account.limit
+        loss = float(np.square(nrmse(known.y, teacher.left_out)).max())
+        run.step(loss, loss)
+        if len(account) >= _TRIAL and account.budget > MOST_TAUGHT:
+            return None, account.limit
+        _next_round(account, teacher, _shortfall(teacher, goal, allowed), allowed)
+
+
+def _next_round(account: Account, teacher: Teacher, shortfall: Array, allowed: Callable[[Array], Mask]) -> None:
+    before, count = len(account), int(len(account) * (_GROWTH - 1)) + 1
+    count = account.affordable if account.affordable < 1.4 * count else count
+    urgency = np.minimum(shortfall / max(shortfall.max(), 1e-300), 1)
+    account.buy(teacher.next_points(count, urgency, allowed, account.run), patience=-account.fitting_reserve)
+    _spread(account, before + count)
+
+
+def _spread(account: Account, total: int) -> bool:
+    """Add evenly spread points until there are this many in all. Returns whether any was added."""
+    before = len(account)
+    if (count := min(total - before, account.affordable)) > 0:
+        design = account.design(before + count)
+        account.buy(design[~among(design, account.everything().x)][:count], patience=-account.fitting_reserve)
+    return len(account) > before
+
+
+def _where_it_works(account: Account) -> Callable[[Array], Mask]:
+    known = account.everything()
+    domain = function_domain(account.target, known.x[~known.failed], known.x[known.failed], np.random.default_rng(0))
+    return lambda x: ~domain.gaps(x).get("failure_region", np.zeros(len(x), dtype=bool))
+
+
+def _shortfall(teacher: Teacher, goal: Goal, allowed: Callable[[Array], Mask]) -> Array:
+    """For each output, the largest ratio of an error to its bound; huge where the goal is "as low as can be"."""
+    typical, everything = teacher.samples(teacher.left_out, allowed)
+    outputs = measure(teacher.target, typical, "cross_validation", everything).outputs.values()
+    errors = np.array([[e.nrmse, e.max_abs_error, e.max_rel_error] for e in outputs], dtype=np.float64)
+    bounds = np.column_stack([goal.tolerance, goal.max_abs_error, goal.max_rel_error])
+    return np.asarray((np.clip(np.nan_to_num(errors, nan=1), 0, 1e100) / np.maximum(bounds, 1e-100)).max(axis=1))
+
+
+def _distilled(teacher: Teacher, reason: StopReason, account: Account, goal: Goal) -> Outcome:
+    """The errors are the teacher's out-of-fold ones, plus the network's own departure from the teacher."""
+    run, allowed = account.run, _where_it_works(account)
+    typical = teacher.samples(teacher.left_out, allowed)[0]
+    # Independent errors add in squares, so a fifth of the teacher's costs 2 %. More will do if the goal leaves room.
+    room = np.maximum(1, 0.5 / np.maximum(_shortfall(teacher, goal, allowed), 1e-12))
+    unbounded = np.full(len(room), np.inf)
+    closeness = Goal(np.clip(nrmse(typical.y, typical.predicted) / 5 * room, 1e-13, 0.03), unbounded, unbounded)
+
+    def lesson(x: Array) -> Array:
+        y = np.full((len(x), len(room)), np.nan)
+        for rows in np.array_split(np.flatnonzero(allowed(x)), 1 + len(x) // 2000):
+            y[rows] = teacher(x[rows])
+            run.report()
+        return y
+
+    fitted = automatic.learn(Function(teacher.target, lesson), closeness, run)
+    answers = fitted.network(teacher.x)
+    typical, everything = teacher.samples(teacher.left_out + (answers - teacher(teacher.x)), allowed)
+    if goal.met(measure(teacher.target, typical, "cross_validation", everything)):
+        reason = "tolerance"
+    elif reason == "tolerance":
+        reason = fitted.stop_reason if fitted.stop_reason != "tolerance" else "stalled"
+    used = {"method": "distillation", "teacher_points": len(teacher.x), "student": dict(fitted.findings.used)}
+    findings = fitted.findings.model_copy(update={"used": used})
+    train_mse = float(np.minimum(np.square(answers - teacher.y).mean(axis=0).max(), np.finfo(float).max))
+    return Outcome(Fitted(fitted.network, reason, train_mse, findings), typical, "cross_validation", everything)
+
+
+def _directly(account: Account, goal: Goal) -> Outcome:
+    run, budget, cheap = account.run, account.budget, plentiful(account)
+    tests = min(budget // 8, TEST_POINTS if cheap else 2000)
+    search = tests * 2 // 3
+    account.buy(account.tests(tests), patience=-account.fitting_reserve)
+    if cheap:  # it asks for the points that any earlier job asked for, so stored ones change nothing but the cost
+        known, allowance = account.learnable().take(np.arange(0)), budget - SURVEY[-1] - 2 * tests
+        run.rng = np.random.default_rng(run.settings.seed)
+    else:
+        known, allowance = account.learnable(), max(0, account.affordable - search)
+    seen = [known.x]
+
+    def evaluate(x: Array) -> Array:
+        seen.append(x.copy())
+        return account.function.evaluate(x)
+
+    fitted = automatic.learn(Function(account.target, evaluate), goal, run, allowance, (known.x, known.y))
+    if fitted.stop_reason == "max_evaluations":
+        fitted = replace(fitted, stop_reason=account.limit)
+    run.rng = account.testing_rng()
+    ample = budget > 50 * TEST_POINTS
+    typical, extremes = evidence(account.function, fitted.network, run, 5 * tests if ample else tests + search)
+    fresh = ~among(typical.x, np.vstack(seen))
+    return Outcome(fitted, Samples(typical.x[fresh], typical.y[fresh], typical.predicted[fresh]), "fresh", extremes)
