@@ -1,5 +1,6 @@
 """Refusing a request that contradicts itself or cannot fit in memory, before any work is done. No torch here."""
 
+import math
 from collections.abc import Iterator
 
 from surro.errors import InvalidInput
@@ -79,21 +80,27 @@ def _size(target: Target, settings: Settings) -> Iterator[str]:
     network, optimizer = settings.network, settings.optimizer
     search = sizes.search_of(network)
     hidden = [search.width[1]] * search.depth[1] if search else network.hidden or []
-    what = "the largest network of network.search" if search else "network.hidden"
-    count = min(sizes.weights(target, hidden), network.max_weights or float("inf"))
+    what = "the largest network of network.search" if search else "network.hidden" if hidden else "a linear model"
+    count = min(sizes.weights(target, hidden), network.max_weights or math.inf)
     if count > sizes.MAX_WEIGHTS:
         yield f"{what} has {count:,} weights, too many for a worker's memory; the most is {sizes.MAX_WEIGHTS:,}"
     elif sum(hidden) > sizes.MAX_UNITS:
         yield f"{what} has {sum(hidden):,} units, too many for a worker's memory; the most is {sizes.MAX_UNITS:,}"
     elif optimizer.name == "lbfgs" and count > sizes.MAX_LBFGS_WEIGHTS:
         yield f"{what} has {count:,} weights, and lbfgs has memory for {sizes.MAX_LBFGS_WEIGHTS:,}; use adam"
-    elif optimizer.name == "lm" and count > sizes.MAX_SYSTEM:
-        rows = min(filter(None, [optimizer.batch_size, settings.sampling.points, target.rows]), default=None)
-        if rows is None or rows * sizes.answers(target) > sizes.MAX_SYSTEM:
-            yield (
-                f"{what} has {count:,} weights, and lm has memory for at most {sizes.MAX_SYSTEM:,} weights or as many "
-                "values (rows × outputs) in a batch; leave out optimizer.name, or give a smaller optimizer.batch_size"
-            )
+    elif optimizer.name == "lm":
+        yield from _second_order(settings, target, hidden, what, count)
+
+
+def _second_order(settings: Settings, target: Target, hidden: list[int], what: str, weights: float) -> Iterator[str]:
+    """A large network takes `lm` only in small batches, and these must be asked for."""
+    most = sizes.most_second_order_rows(sizes.widths(target, hidden))
+    given = filter(None, [settings.optimizer.batch_size, settings.sampling.points, target.rows])
+    if min(given, default=math.inf) > most and (weights > sizes.MAX_SYSTEM or settings.optimizer.batch_size):
+        yield (
+            f"{what} has {weights:,} weights, for which a step of lm has memory for {most:,} rows; "
+            "leave out optimizer.name, or give an optimizer.batch_size of no more than that"
+        )
 
 
 def _optimizer(settings: Settings) -> Iterator[str]:
@@ -114,6 +121,8 @@ def _table(target: Target, sampling: SamplingSettings) -> Iterator[str]:
 
 def _design(target: Target, settings: Settings) -> Iterator[str]:
     sampling, inputs, budget = settings.sampling, len(target.inputs), settings.max_evaluations
+    if budget and budget < 2 * _FEWEST_ROWS and (is_manual(settings) or target.classes):
+        yield f"max_evaluations is {budget}, and training and testing need {_FEWEST_ROWS} points each"
     points, what = sampling.points, "sampling.points"
     if sampling.method == "grid" and points is None:
         points, what = 2**inputs, f"the smallest grid in {inputs} inputs"

@@ -8,18 +8,19 @@ from surro.model.network import AFFINE, LOG, Decoder, Encoder, Layer, Member, Ne
 from surro.targets.definition import Input
 from surro.targets.source import Table
 from surro.training.encoding import even_encoder, one_hot, survey
+from surro.training.sampling import spread_out
 from surro.training.scaling import Feature, encoder, mean_and_deviation, one_sign, ranged, standardising
 
-_WIDE_INPUT = 20  # the ratio of its ends past which `auto` takes a positive input's logarithm
 _WIDE_OUTPUT = 1e4
 
 
 def encoder_for(rows: Table, scaling: str) -> Encoder:
     if scaling == "auto" and rows.target.kind == "table":
         return even_encoder(rows.target, survey(rows.x))
+    target = spread_out(rows.target) if scaling == "auto" else rows.target
     return encoder(
         feature
-        for i, column in enumerate(rows.target.inputs)
+        for i, column in enumerate(target.inputs)
         for feature in one_hot(i, column) or [_feature(i, column, rows.x[:, i], scaling)]
     )
 
@@ -31,11 +32,11 @@ def _feature(source: int, column: Input, values: Array, scaling: str) -> Feature
     if scaling == "standard":
         (mean,), (deviation,) = mean_and_deviation((np.log(values) if log else values)[:, None])
         return Feature(source, LOG if log else AFFINE, 0.0, mean, 1 / deviation if deviation else 0.0)
-    log |= scaling == "auto" and column.scale is None and 0 < _WIDE_INPUT * low < high
     return ranged(source, low, high, 0.0 if log else None)
 
 
-def decoder_for(rows: Table, scaling: str) -> Decoder:
+def decoder_for(rows: Table, scaling: str, relative: Mask | bool = False) -> Decoder:
+    """`relative` marks the outputs whose relative error is bounded, which `auto` fits by their logarithms."""
     if classes := rows.target.classes:
         return softmax(len(classes))
     y, outputs = rows.y, rows.target.outputs
@@ -43,7 +44,7 @@ def decoder_for(rows: Table, scaling: str) -> Decoder:
     for j in np.flatnonzero(log & (one_sign(y) == 0))[:1]:
         raise InvalidInput(f"output {outputs[j].name!r} has a log scale, but its training values are not of one sign")
     if scaling == "auto":
-        log |= np.array([output.scale is None for output in outputs]) & _spans_decades(y)
+        log |= np.array([output.scale is None for output in outputs]) & (_spans_decades(y) | relative)
     if scaling in ("auto", "standard"):
         return standardising(y, log)
     plain = Decoder(np.zeros(len(log)), np.ones(len(log)), one_sign(y) * log)

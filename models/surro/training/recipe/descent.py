@@ -15,7 +15,6 @@ from surro.training.goal import Goal
 from surro.training.mlp import Mlp
 from surro.training.recipe.coding import network_of
 from surro.training.recipe.design import at_most, is_exact
-from surro.training.recipe.first_order import RULES
 from surro.training.recipe.method import Method
 from surro.training.recipe.objective import Examples, Objective, Step
 from surro.training.recipe.referee import Referee, judged_rows
@@ -51,7 +50,7 @@ class Stage:
     """A descent's place in a larger piece of work."""
 
     goal: Goal | None = None
-    rival: Descent | None = None  # the best of earlier descents, which checkpoints keep until it is beaten
+    rival: tuple[Network, float] | None = None  # an earlier network, which checkpoints keep until its score is beaten
     steps_taken: int = 0  # before an interruption
     span: tuple[float, float] = (0.0, 0.0)  # of the progress bar
     share: float = 1.0  # of the time limit
@@ -69,7 +68,7 @@ def descend(
     options: OptimizerSettings = OptimizerSettings(),  # noqa: B008
     *,
     start: Tensor | None = None,
-    stage: Stage = Stage(),  # noqa: B008
+    stage: Stage = Stage(),
 ) -> Descent:
     """With no validation rows, the lowest training loss is kept and nothing stops early."""
     sampling, device, allowance = run.settings.sampling, run.device(mlp.size), Allowance(run, seconds)
@@ -81,7 +80,7 @@ def descend(
     examples = Examples(training, encoder, decoder, device)
     whole = Objective(mlp, examples, None, referee.loss, options.l2 or 0.0, allowance.pulse)
     if start is None:  # textbook learning rates assume torch's start for a layer, which has a third of the variance
-        start = mlp.initial(run.rng) / (math.sqrt(3) if method.name in RULES else 1)
+        start = mlp.initial(run.rng) / (math.sqrt(3) if options.learning_rate else 1)
 
     loop = _Loop(whole, referee, options, allowance, run, stage, Best(start.to(device), math.inf, stage.steps_taken))
     try:
@@ -191,4 +190,4 @@ class _Loop:
             self.run.step(train_loss, score, fraction)
         else:
             self.run.step(train_loss if score is None else score, None, fraction)
-        self.run.keep(lambda: rival.network if rival and rival.score < self.best.score else self.network())
+        self.run.keep(lambda: rival[0] if rival and rival[1] < self.best.score else self.network())

@@ -11,7 +11,7 @@ from surro.model.settings import SamplingSettings
 from surro.targets.definition import Target
 from surro.targets.source import Function, Table
 from surro.training.recipe.sizes import Split, grid_side
-from surro.training.sampling import place, sobol, toward_edges
+from surro.training.sampling import place, sobol, spread_out, toward_edges
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,14 @@ class Parts:
 
 
 def draw(function: Function, method: str | None, points: int, rng: np.random.Generator) -> Table:
-    """The points of a design at which the function has a value. A grid is the largest with at most that many."""
-    x = place(function.target, _unit_design(method, points, len(function.target.inputs), rng))
+    """The points of a design at which the function has a value. A grid is the largest with at most that many.
+
+    With no method named, some crowd the faces and the small end of a wide range, where errors are largest.
+    """
+    unit = _unit_design(method, points, len(function.target.inputs), rng)
+    x = place(function.target, unit)
+    if method is None:
+        x[::3] = place(spread_out(function.target), unit[::3])
     rows = known(function, x)
     if len(rows.x) < 2:
         raise TrainingFailed(f"the function gave a value at {len(rows.x)} of {len(x):,} points, too few to train on")

@@ -1,7 +1,8 @@
 """A request that sets `network`, `optimizer` or `sampling`, from its rows to its test."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from pydantic import JsonValue
@@ -11,7 +12,7 @@ from surro.model.samples import Samples
 from surro.model.settings import Settings
 from surro.targets.definition import Target
 from surro.targets.source import Function, Table
-from surro.training.examination import TEST_POINTS, examine
+from surro.training.examination import TEST_POINTS, evidence, examine
 from surro.training.extent import table_domain
 from surro.training.feasibility import is_manual
 from surro.training.goal import Goal
@@ -20,117 +21,144 @@ from surro.training.outcome import Fitted, Outcome
 from surro.training.recipe import boundary, sizes
 from surro.training.recipe.descent import Stage
 from surro.training.recipe.design import Parts, at_most, divide, draw, take
-from surro.training.recipe.method import affordable_rows
+from surro.training.recipe.first_order import RULES
+from surro.training.recipe.method import affordable_rows, named
+from surro.training.recipe.shapes import Hidden, mlp_of, to_try
 from surro.training.recipe.sizes import Split
-from surro.training.recipe.trials import Hidden, compete, mlp_of, shapes
+from surro.training.recipe.trials import compete
 from surro.training.run import Run
 from surro.training.scaling import rms
 
 _VALIDATION, _TEST = 0.15, 0.2  # usual shares
 _SCARCE_ROWS, _FOLDS = 200, 5
 _TESTING = 0.05  # of the time limit, for each pass of the finished network over test or training rows
+_TEST_SECONDS = 3.0  # that a slow function may spend on fresh points, once it has given a quarter as many again
+
+
+def applies(target: Target, settings: Settings) -> bool:
+    return is_manual(settings) or (target.classes is not None and target.kind != "table")
 
 
 def learn(source: Function | Table, goal: Goal, run: Run) -> Outcome:
-    rng = np.random.default_rng(run.settings.seed)  # not the run's: after an interruption, the split must be the same
     if isinstance(source, Function) and not is_manual(run.settings):
         budget = _spare(run)
-        return examine(
-            source, boundary.learn(source, goal, run, budget - min(budget / 4, TEST_POINTS)), run, budget / 4
-        )
+        fitted = boundary.learn(source, goal, run, budget - min(budget / 4, TEST_POINTS))
+        return examine(source, fitted, run, _spare(run))
+    rng = np.random.default_rng(run.settings.seed)  # not the run's: after an interruption, the rows must be the same
+    candidates = to_try(source.target, run.settings, run.settings.sampling.points or source.target.rows, rng)
+    recipe = _Recipe(source.target, candidates, goal, run, rng)
     if isinstance(source, Function):
-        return _from_function(source, goal, run, rng)
-    return replace(_from_table(source, goal, run, rng), domain=table_domain(source, run.rng))
-
-
-def _from_function(function: Function, goal: Goal, run: Run, rng: np.random.Generator) -> Outcome:
-    target, settings, sampling = function.target, run.settings, run.settings.sampling
-    candidates = shapes(target, settings, sampling.points, rng)
-    points = sampling.points or _usual_points(target, settings, candidates)
-    rows = draw(function, sampling.method, int(min(points, _spare(run))), rng)
-    spare = _spare(run)
-    fresh = sampling.test_fraction == 0 or (sampling.test_fraction is None and spare >= min(points / 10, 100))
-    parts = divide(rows, Split.of(len(rows.x), sampling, _VALIDATION, 0 if fresh else _TEST), sampling, rng)
-    fitted = _fit(candidates, parts, run, Stage(goal))
-    if parts.test:
-        return Outcome(fitted, _compare(fitted.network, parts.test, candidates, run), "holdout")
-    affordable = _testable(target, settings, candidates)
-    return examine(function, fitted, run, spare if affordable >= TEST_POINTS else min(spare, affordable))
+        return _from_function(source, recipe)
+    return replace(_from_table(source, recipe), domain=table_domain(source, run.rng))
 
 
 def _spare(run: Run) -> float:
     return (run.settings.max_evaluations or math.inf) - run.evaluations
 
 
-def _usual_points(target: Target, settings: Settings, candidates: list[Hidden]) -> int:
-    """Plenty, since each optimiser takes batches of the size that suits it."""
-    sampling = settings.sampling
-    weights = max(sizes.weights(target, hidden) for hidden in candidates)
-    wanted = max(20_000 if target.classes else min(max(10 * weights, 4000), 50_000), settings.optimizer.batch_size or 0)
-    wanted /= 1 - (sampling.validation_fraction or _VALIDATION) - min(sampling.test_fraction or 0, 0.8)
-    points = int(min(abs(wanted), sizes.most_points(target), 0.8 * (settings.max_evaluations or math.inf)))
+@dataclass(frozen=True)
+class _Recipe:
+    target: Target
+    candidates: list[Hidden]
+    goal: Goal
+    run: Run
+    rng: np.random.Generator
+
+    @cached_property
+    def testable(self) -> int:
+        """On how many rows the largest network can be tested without straining the time limit."""
+        settings = self.run.settings
+        mlps = (mlp_of(self.target, sizes.features(self.target), hidden, settings) for hidden in self.candidates)
+        return max(200, min(affordable_rows(mlp, max(_TESTING * settings.time_limit, 0.1)) for mlp in mlps))
+
+    def compare(self, network: Network, rows: Table) -> Samples:
+        rows = at_most(rows, self.testable, self.run.rng)
+        return Samples(rows.x, rows.y, network(rows.x))
+
+    def fit(self, parts: Parts, stage: Stage, runs_left: int = 1) -> Fitted:
+        run = self.run
+        reserve = 2 * _TESTING * run.settings.time_limit * min(1, 2 * TEST_POINTS / self.testable)
+        fitted = compete(self.candidates, parts, self.goal, run, (run.remaining - reserve) / runs_left, stage)
+        used = {**fitted.findings.used, "sampling": self._sampling_used(parts)}
+        findings = fitted.findings.model_copy(update={"used": used})
+        return replace(fitted, train_mse=self._train_mse(fitted.network, parts.training), findings=findings)
+
+    def _train_mse(self, network: Network, rows: Table) -> float | None:
+        if self.target.classes:
+            return None
+        seen = self.compare(network, rows)
+        with np.errstate(all="ignore"):
+            mse = float(np.square(rms(seen.predicted - seen.y).max()))
+        return mse if math.isfinite(mse) else None
+
+    def _sampling_used(self, parts: Parts) -> JsonValue:
+        counts = {f"{name}_points": len(rows.x) if rows else 0 for name, rows in vars(parts).items()}
+        design = {} if self.target.kind == "table" else {"method": "sobol"}
+        given = self.run.settings.sampling.model_dump(exclude_none=True)
+        return {**design, **given, "points": sum(counts.values()), **counts}
+
+
+def _from_function(function: Function, recipe: _Recipe) -> Outcome:
+    """It is tested on fresh points, unless test rows are asked for or the evaluations leave none."""
+    run, sampling = recipe.run, recipe.run.settings.sampling
+    if run.resumed and function.target.kind == "formula":
+        run.evaluations = 0  # the same points are drawn again, and count once
+    points = sampling.points or _usual_points(recipe)
+    room = (run.settings.max_evaluations or math.inf) - points >= min(points / 10, 100)
+    fresh = room if sampling.test_fraction is None else sampling.test_fraction == 0
+    paused = run.elapsed - run.seconds
+    rows = draw(function, sampling.method or (None if fresh else "sobol"), points, recipe.rng)
+    seconds_each = max(run.elapsed - run.seconds - paused, 1e-9) / points
+    parts = divide(rows, Split.of(len(rows.x), sampling, _VALIDATION, 0 if fresh else _TEST), sampling, recipe.rng)
+    fitted = recipe.fit(parts, Stage())
+    most = min(_spare(run), recipe.testable, max(points / 4, 20, _TEST_SECONDS / seconds_each))
+    if parts.test is None:
+        return examine(function, fitted, run, most)
+    bounded = np.isfinite([recipe.goal.max_abs_error, recipe.goal.max_rel_error]).any()
+    extremes = evidence(function, fitted.network, run, most)[1] if bounded and most >= 20 else None
+    return Outcome(fitted, recipe.compare(fitted.network, parts.test), "holdout", extremes)
+
+
+def _usual_points(recipe: _Recipe) -> int:
+    """Plenty for an optimiser that takes batches of the size that suits it, and few for one that takes all at once."""
+    target, settings = recipe.target, recipe.run.settings
+    options, sampling = settings.optimizer, settings.sampling
+    weights = max(sizes.weights(target, hidden) for hidden in recipe.candidates)
+    wanted = 20_000 if target.classes else min(max(10 * weights, 4000), 50_000)
+    if options.name == "lbfgs" or (options.learning_rate and not options.batch_size):
+        wanted = 4000
+    share = max(Split.of(1000, sampling, _VALIDATION).training, 1) / 1000
+    most = min(sizes.most_points(target), 0.8 * (settings.max_evaluations or math.inf))
+    points = int(min(max(wanted, options.batch_size or 0) / share, most))
     return max(points, 2 ** len(target.inputs) if sampling.method == "grid" else 2)
 
 
-def _from_table(table: Table, goal: Goal, run: Run, rng: np.random.Generator) -> Outcome:
-    settings, sampling = run.settings, run.settings.sampling
-    rows = at_most(table, sampling.points or len(table.x), rng)
+def _from_table(table: Table, recipe: _Recipe) -> Outcome:
+    """Scarce rows are cross-validated, unless the optimiser's settings make one run long enough as it is."""
+    options, sampling = recipe.run.settings.optimizer, recipe.run.settings.sampling
+    rows = at_most(table, sampling.points or len(table.x), recipe.rng)
     count = len(rows.x)
-    candidates = shapes(table.target, settings, count, rng)
-    scarce = sampling.test_fraction is None and count < _SCARCE_ROWS and not settings.optimizer.max_steps
-    if scarce or sampling.test_fraction == 0:
-        return _cross_validate(candidates, rows, goal, run, rng)
-    parts = divide(rows, Split.of(count, sampling, _VALIDATION, min(_TEST, TEST_POINTS / count)), sampling, rng)
-    fitted = _fit(candidates, parts, run, Stage(goal))
+    scarce = count < _SCARCE_ROWS and not options.max_steps and named(options) not in RULES
+    if sampling.test_fraction == 0 or (sampling.test_fraction is None and scarce):
+        return _cross_validate(rows, recipe)
+    parts = divide(rows, Split.of(count, sampling, _VALIDATION, min(_TEST, TEST_POINTS / count)), sampling, recipe.rng)
+    fitted = recipe.fit(parts, Stage())
     assert parts.test
-    return Outcome(fitted, _compare(fitted.network, parts.test, candidates, run), "holdout")
+    return Outcome(fitted, recipe.compare(fitted.network, parts.test), "holdout")
 
 
-def _cross_validate(candidates: list[Hidden], rows: Table, goal: Goal, run: Run, rng: np.random.Generator) -> Outcome:
+def _cross_validate(rows: Table, recipe: _Recipe) -> Outcome:
     """The model has every row. Its errors are those of the same recipe, run again without each fold in turn."""
-    sampling = run.settings.sampling.model_copy(update={"test_fraction": 0})
+    sampling, rng = recipe.run.settings.sampling, recipe.rng
     folds = np.array_split(rng.permutation(len(rows.x)), min(_FOLDS, len(rows.x)))
-    stage, runs = Stage(goal, share=1 / (len(folds) + 1)), len(folds) + 1
+    runs = len(folds) + 1
 
-    def fit(seen: Table, stage: Stage, runs_left: int) -> Fitted:
+    def fit(seen: Table, done: int) -> Fitted:
         parts = divide(seen, Split.of(len(seen.x), sampling, _VALIDATION), sampling, rng)
-        return _fit(candidates, parts, run, stage, runs_left)
+        return recipe.fit(parts, Stage(share=1 / runs, recorded=not done), runs - done)
 
-    fitted, samples = fit(rows, stage, runs), []
-    for i, fold in enumerate(folds, 1):
-        others = take(rows, np.setdiff1d(np.arange(len(rows.x)), fold))
-        network = fit(others, replace(stage, recorded=False), runs - i).network
-        samples.append(_compare(network, take(rows, fold), candidates, run))
+    fitted, samples = fit(rows, 0), []
+    for done, fold in enumerate(folds, 1):
+        network = fit(take(rows, np.setdiff1d(np.arange(len(rows.x)), fold)), done).network
+        samples.append(recipe.compare(network, take(rows, fold)))
     return Outcome(fitted, joined(*samples), "cross_validation")
-
-
-def _fit(candidates: list[Hidden], parts: Parts, run: Run, stage: Stage, runs_left: int = 1) -> Fitted:
-    target, settings = parts.training.target, run.settings
-    testable = _testable(target, settings, candidates)
-    reserve = 2 * _TESTING * settings.time_limit * min(1, TEST_POINTS / testable)
-    fitted = compete(candidates, parts, run, (run.remaining - reserve) / runs_left, stage)
-    counts = {name: len(rows.x) if rows else 0 for name, rows in vars(parts).items()}
-    sampling: dict[str, JsonValue] = {
-        **({} if target.kind == "table" else {"method": "sobol"}),
-        **settings.sampling.model_dump(exclude_none=True),
-        "points": sum(counts.values()),
-        **{f"{name}_points": count for name, count in counts.items()},
-    }
-    findings = fitted.findings.model_copy(update={"used": {**fitted.findings.used, "sampling": sampling}})
-    if target.classes:
-        return replace(fitted, findings=findings)
-    seen = _compare(fitted.network, parts.training, candidates, run)
-    with np.errstate(all="ignore"):
-        mse = float(np.square(rms(seen.predicted - seen.y).max()))
-    return replace(fitted, train_mse=mse if math.isfinite(mse) else None, findings=findings)
-
-
-def _compare(network: Network, rows: Table, candidates: list[Hidden], run: Run) -> Samples:
-    rows = at_most(rows, _testable(rows.target, run.settings, candidates), run.rng)
-    return Samples(rows.x, rows.y, network(rows.x))
-
-
-def _testable(target: Target, settings: Settings, candidates: list[Hidden]) -> int:
-    """On how many rows the largest network can be tested without straining the time limit."""
-    mlps = (mlp_of(target, sizes.features(target), hidden, settings) for hidden in candidates)
-    return max(200, min(affordable_rows(mlp, max(_TESTING * settings.time_limit, 0.1)) for mlp in mlps))

@@ -1,6 +1,5 @@
 """The optimiser and its settings: the user's where they are given, and otherwise the best for the problem's size."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,11 +13,11 @@ from surro.training.recipe import dual
 from surro.training.recipe.first_order import RULES, FirstOrder
 from surro.training.recipe.lbfgs import Lbfgs
 from surro.training.recipe.objective import Objective, Optimizer, Step
-from surro.training.recipe.sizes import MAX_LBFGS_WEIGHTS, MAX_SYSTEM
+from surro.training.recipe.sizes import MAX_LBFGS_WEIGHTS, most_second_order_rows
 
 _FLOPS = 3e10  # a core's nominal speed: choices rest on it and not on the clock, so that they can be repeated
 _FEWEST_STEPS = 40  # second order pays only if the time allows this many
-_HELD_UNITS = 4_000_000  # units × points in a second-order batch, of which a step holds about eight copies
+_SMALL_BATCH = 512  # values
 _RATES = {"adam": 1e-2, "sgd": 3e-2, "adagrad": 1e-1, "rmsprop": 3e-3}  # for layers of up to 32 units
 _FULL_BATCH = 20_000
 _MINI_BATCH = 256
@@ -27,6 +26,7 @@ _MINI_BATCH = 256
 @dataclass(frozen=True)
 class Method:
     name: str
+    rows: int
     batch: int
     largest_batch: int  # to which it may grow
     rate: float = 0.0
@@ -38,22 +38,24 @@ class Method:
         """`exact` says that the values carry no noise."""
         name = named(options) or _by_size(mlp, rows, seconds, exact)
         if name == "lbfgs":
-            return cls(name, rows, rows)
+            return cls(name, rows, rows, rows)
         if name == "lm":
             if options.batch_size:
-                return cls(name, min(options.batch_size, rows), 0)
-            return cls(name, *_second_order_batches(mlp, rows, seconds))
+                return cls(name, rows, min(options.batch_size, rows), 0)
+            return cls(name, rows, *_second_order_batches(mlp, rows, seconds, exact))
         full = options.learning_rate is not None and rows <= _FULL_BATCH
         batch = min(options.batch_size or (rows if full else _MINI_BATCH), rows)
         usual_momentum = 0.9 if name == "adam" or (name == "sgd" and not options.learning_rate) else 0.0
         momentum = usual_momentum if options.momentum is None else options.momentum
         rate = options.learning_rate or _RATES[name] * min(1, 32 / max(mlp.widths[1:])) ** 0.75
-        return cls(name, batch, batch, rate, options.learning_rate or rate / 300, momentum)
+        return cls(name, rows, batch, batch, rate, options.learning_rate or rate / 300, momentum)
 
     @property
     def patience(self) -> int:
         """Steps with no gain, after which this method has usually stalled."""
-        return {"lm": 25, "lbfgs": 200}.get(self.name, 1000)
+        if self.name == "lm":
+            return 25 if self.batch >= min(self.rows, 1500) else 150
+        return 200 if self.name == "lbfgs" else 1000
 
     def refined(self) -> Self | None:
         """The same with less noise in its steps, if what was left to Surro allows that."""
@@ -79,28 +81,31 @@ def named(options: OptimizerSettings) -> str | None:
 
 
 def _by_size(mlp: Mlp, rows: int, seconds: float, exact: bool) -> str:
-    outputs = mlp.widths[-1]
-    batch, _ = _second_order_batches(mlp, rows, seconds)
-    covers = batch == rows or batch * outputs >= 2 * mlp.size or (exact and batch >= 500)
+    batch, _ = _second_order_batches(mlp, rows, seconds, exact)
+    enough = _SMALL_BATCH / 2 if exact else 2 * mlp.size  # values: a step fits a smaller batch's noise exactly
+    covers = batch == rows or batch * mlp.widths[-1] >= enough
     if covers and _second_order_seconds(mlp, batch) * _FEWEST_STEPS <= seconds:
         return "lm"
     full_gradient = 6 * mlp.size * rows / _FLOPS
     return "lbfgs" if mlp.size <= MAX_LBFGS_WEIGHTS and 5000 * full_gradient <= seconds else "adam"
 
 
-def _second_order_batches(mlp: Mlp, rows: int, seconds: float) -> tuple[int, int]:
-    """The first batch, and the largest that memory and time allow."""
-    outputs, units = mlp.widths[-1], sum(mlp.widths)
-    most = min(rows, _HELD_UNITS // units)
-    if mlp.size > MAX_SYSTEM:
-        most = min(most, MAX_SYSTEM // outputs, _HELD_UNITS // (outputs * sum(mlp.widths[1:])))
+def _second_order_batches(mlp: Mlp, rows: int, seconds: float, exact: bool) -> tuple[int, int]:
+    """The first batch, and the largest that memory and time allow.
+
+    On exact values, many cheap steps that each fit a small new batch get further than a few that fit a large one.
+    """
+    outputs = mlp.widths[-1]
+    most = min(rows, most_second_order_rows(mlp.widths))
     wanted = max(2048, 5 * mlp.size // outputs)
+    if exact and mlp.size > 1.5 * _SMALL_BATCH and outputs <= 4:
+        wanted = _SMALL_BATCH // outputs
     first = most if most <= 2 * wanted else wanted
     while first > 64 and _second_order_seconds(mlp, first) * _FEWEST_STEPS > seconds:
         first = first * 3 // 4
     while most > first and _second_order_seconds(mlp, most) * _FEWEST_STEPS / 4 > seconds:
         most = max(first, most * 3 // 4)
-    return max(first, 1), most
+    return first, most
 
 
 def affordable_rows(mlp: Mlp, seconds: float) -> int:
@@ -119,16 +124,14 @@ class _SecondOrder:
     """Levenberg-Marquardt, solving for whichever is fewer: weights or values."""
 
     def __init__(self) -> None:
-        self._damping = math.nan
+        self._last: levenberg_marquardt.State | None = None
 
     def step(self, objective: Objective, weights: Tensor, rate: float) -> Step:
-        state = levenberg_marquardt.State(weights)
-        if self._damping > 0:
-            state = replace(state, damping=self._damping)
+        state = replace(self._last, weights=weights) if self._last else levenberg_marquardt.State(weights)
         objective.pulse()
         if len(objective) * objective.mlp.widths[-1] < len(weights):
             state = dual.step(objective.problem, state, objective.pulse)
         else:
             state = levenberg_marquardt.step(objective.problem, state)
-        self._damping = math.nan if state.stalled else state.damping
+        self._last = None if state.stalled else state
         return Step(state.weights, state.objective, state.stalled)

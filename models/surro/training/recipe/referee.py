@@ -15,8 +15,7 @@ from surro.training.recipe.losses import CrossEntropy, Huber
 from surro.training.recipe.method import affordable_rows
 from surro.training.recipe.objective import Examples, blocks
 
-_MARGIN = 0.6  # the rows that chose the weights flatter them
-_WORST_CASE_MARGIN = 0.4  # and they seldom include the worst point
+_WORST_CASE_MARGIN = 0.4  # a referee's rows seldom include the worst point
 
 
 def judged_rows(mlp: Mlp, seconds: float) -> int:
@@ -50,7 +49,7 @@ class Referee:
         return Huber(target, self._threshold) if self._name == "huber" else SquaredError.mean(target)
 
     def score(self, weights: Tensor) -> float:
-        parts = []
+        parts: list[Tensor] = []
         for block in blocks(self._mlp, len(self._examples)):
             if parts:
                 self._pulse()
@@ -61,7 +60,7 @@ class Referee:
     def score_of_constant(self) -> float:
         """What knowing nothing of the inputs scores."""
         if self._name == "cross_entropy":
-            return float(torch.special.entr(self._target.unique(return_counts=True)[1] / len(self)).sum())
+            return float(torch.special.entr(self._target[0].long().bincount() / len(self)).sum())
         return self._score(self._target.mean(dim=1, keepdim=True))
 
     def _score(self, z: Tensor) -> float:
@@ -90,7 +89,8 @@ class Referee:
             return surely_below(wrong, len(y), goal.tolerance[0])
         with np.errstate(all="ignore"):
             predicted = self._examples.decoder(z)
-            if (nrmse(y, predicted) > _MARGIN * goal.tolerance).any():
+            margin = min(0.5 + len(y) / 4000, 0.85) if self.validates else 0.5  # few rows flatter their choice
+            if (nrmse(y, predicted) > margin * goal.tolerance).any():
                 return False
             miss = np.abs(predicted - y) / _WORST_CASE_MARGIN
             return not ((miss > goal.max_abs_error) | (miss > goal.max_rel_error * np.abs(y))).any()

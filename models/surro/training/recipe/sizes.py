@@ -14,6 +14,7 @@ MAX_DEPTH = 64
 MAX_UNITS = 50_000  # in all the hidden layers
 MAX_VALUES = 10_000_000  # points × (inputs + outputs)
 MAX_SYSTEM = 3000  # unknowns in the linear system of a Levenberg-Marquardt step
+_HELD_UNITS = 4_000_000  # units × points in such a step, which holds about eight copies
 
 
 def features(target: Target) -> int:
@@ -24,8 +25,24 @@ def answers(target: Target) -> int:
     return len(target.classes or target.outputs)
 
 
+def widths(target: Target, hidden: Sequence[int]) -> list[int]:
+    return [features(target), *hidden, answers(target)]
+
+
 def weights(target: Target, hidden: Sequence[int]) -> int:
-    return sum(units * (inputs + 1) for inputs, units in pairwise([features(target), *hidden, answers(target)]))
+    return _size(widths(target, hidden))
+
+
+def _size(layers: Sequence[int]) -> int:
+    return sum(units * (inputs + 1) for inputs, units in pairwise(layers))
+
+
+def most_second_order_rows(layers: Sequence[int]) -> int:
+    """In one Levenberg-Marquardt batch, which is solved for whichever is fewer: weights or values."""
+    outputs, most = layers[-1], _HELD_UNITS // sum(layers)
+    if _size(layers) > MAX_SYSTEM:
+        most = min(most, MAX_SYSTEM // outputs, _HELD_UNITS // (outputs * sum(layers[1:])))
+    return max(most, 1)
 
 
 def most_points(target: Target) -> int:
@@ -67,5 +84,7 @@ class Split:
         if sampling.test_fraction is None and usual_test:
             test = min(max(1, round(usual_test * spare)), spare)
         if sampling.validation_fraction is None:
-            validation = int(usual_validation * spare)
+            validation = int(usual_validation * (rows - test))
+        if validation + test >= rows:  # failed calls, or a fold, left fewer rows than the fractions were checked for
+            validation = max(rows - test - 1, 0)
         return cls(rows - validation - test, validation, test)
