@@ -45,6 +45,8 @@ ACTIVATIONS = {
     "relu": _rectifier(0, "Relu"),
     "leaky_relu": _rectifier(0.01),
     "sin": Activation(lambda xp, z: xp.sin(z), lambda xp, z, a: xp.cos(z), lambda xp, z, a, s: -a, "Sin"),
+    # Two squares make an exact product.
+    "square": Activation(lambda xp, z: z * z, lambda xp, z, a: 2 * z, lambda xp, z, a, s: 0 * z + 2),
     # Shaped like tanh, and several times cheaper to evaluate.
     "algebraic": Activation(
         lambda xp, z: z / xp.sqrt(1 + z * z), _algebraic_slope, lambda xp, z, a, s: -3 * z * s / (1 + z * z)

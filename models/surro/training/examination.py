@@ -6,16 +6,37 @@ from surro.arrays import Array
 from surro.model.network import Network
 from surro.model.samples import Samples
 from surro.targets.source import Function
+from surro.training.extremes import HALVINGS, TRIES, cliffs, climb
+from surro.training.metrics import joined
 from surro.training.outcome import Fitted, Outcome
 from surro.training.run import Run
-from surro.training.sampling import uniform
+from surro.training.sampling import locate, on_faces, place, spread_out, uniform
+from surro.training.scaling import one_sign, rms
 
 TEST_POINTS = 20_000
+_MOST_WORK = 2e9  # multiplications by the network, for the points beyond the first TEST_POINTS
+_GRACE = 0.15  # seconds past the time limit after which no more of those are drawn
+_SEARCH_POINTS = 16_000
+_ROUNDS = 30
 
 
 def examine(function: Function, fitted: Fitted, run: Run, most_evaluations: float = np.inf) -> Outcome:
-    x = uniform(function.target, int(min(TEST_POINTS, most_evaluations)), run.rng)
-    return Outcome(fitted, compare(function, fitted.network, x), "fresh")
+    samples, extremes = evidence(function, fitted.network, run, most_evaluations)
+    return Outcome(fitted, samples, "fresh", extremes)
+
+
+def evidence(function: Function, network: Network, run: Run, most_evaluations: float) -> tuple[Samples, Samples | None]:
+    """Typical points, and those of the largest errors that a search could find."""
+    searched = 0 if function.target.classes else int(min(_SEARCH_POINTS, most_evaluations * 0.4))
+    most = min(most_evaluations - searched, TEST_POINTS + _MOST_WORK / (network.weights + 5000))
+    samples = compare(function, network, uniform(function.target, int(min(TEST_POINTS, most)), run.rng))
+    drawn = TEST_POINTS
+    while searched and 2 * drawn <= most and run.remaining > -_GRACE and _rests_on_few(samples):
+        run.report()
+        samples = joined(samples, compare(function, network, uniform(function.target, drawn, run.rng)))
+        drawn *= 2
+    run.report()
+    return samples, _search(function, network, samples, searched, run.rng) if searched and len(samples.x) else None
 
 
 def compare(function: Function, network: Network, x: Array) -> Samples:
@@ -23,3 +44,41 @@ def compare(function: Function, network: Network, x: Array) -> Samples:
     y = function.evaluate(x)
     known = np.isfinite(y).all(axis=1)
     return Samples(x[known], y[known], network(x[known]))
+
+
+@np.errstate(all="ignore")
+def _rests_on_few(samples: Samples) -> bool:
+    """Whether so few points carry the mean squared error that more could well change it."""
+    errors = samples.predicted - samples.y
+    return len(errors) > 0 and bool((((errors / rms(errors)) ** 4).mean(axis=0) > len(errors) / 30).any())
+
+
+def _search(function: Function, network: Network, typical: Samples, count: int, rng: np.random.Generator) -> Samples:
+    """Corners and faces, then the edges of jumps, then uphill from the worst of all those; in `count` evaluations."""
+    target, inputs = spread_out(function.target), typical.x.shape[1]
+    relative = one_sign(typical.y) != 0
+
+    def scores(at: Samples) -> Array:
+        with np.errstate(all="ignore"):
+            misses = np.abs(at.predicted - at.y)
+            return np.hstack([misses, misses[:, relative] / np.abs(at.y[:, relative])])
+
+    def score(unit: Array) -> Array:
+        x = place(target, unit)
+        return scores(Samples(x, function.evaluate(x), network(x)))
+
+    starts = max(1, 24 // scores(typical).shape[1])
+    climbers = starts * scores(typical).shape[1]
+    rounds = min(_ROUNDS, int(count * 0.6) // (climbers * (TRIES + 1)))
+    segments = int(count * 0.15) // (HALVINGS + 4)
+    unit = rng.random((count - rounds * climbers * (TRIES + 1) - segments * (HALVINGS + 4), inputs))
+    unit[::2] = on_faces(unit[::2], rng)
+    if segments:
+        edges = cliffs(lambda u: function.evaluate(place(target, u)), *rng.random((2, segments, inputs)))
+        unit = np.vstack([unit, edges])
+    found = compare(function, network, place(target, np.unique(unit, axis=0)))
+    if not rounds:
+        return found
+    seen = joined(typical, found)
+    tops = climb(score, locate(target, seen.x), scores(seen), starts, rounds, rng)
+    return joined(found, compare(function, network, place(target, tops)))

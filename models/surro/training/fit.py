@@ -1,11 +1,12 @@
 """From a target to a model: choose the way of training, run it, and write up what came out."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from pydantic import ValidationError
 from threadpoolctl import ThreadpoolController
@@ -14,15 +15,20 @@ from surro.errors import InvalidInput
 from surro.model.model import Model
 from surro.model.settings import Settings
 from surro.schema import explain
+from surro.targets.python import Bounds
+from surro.targets.simulator import Simulator
 from surro.targets.source import Function, Table
-from surro.training import automatic
-from surro.training.arguments import Bounds, as_source
+from surro.training import automatic, simulation
+from surro.training.arguments import Columns, Source, as_source
 from surro.training.examination import examine
-from surro.training.finiteness import finite_everywhere
+from surro.training.feasibility import check
+from surro.training.finiteness import checked, probe
 from surro.training.goal import Goal
 from surro.training.outcome import Outcome
 from surro.training.progress import Watcher
+from surro.training.recipe import manual
 from surro.training.run import Run
+from surro.training.scarce import strategy as scarce
 from surro.training.write_up import write_up
 
 
@@ -30,8 +36,8 @@ def fit(
     what: Any,
     bounds: Bounds | None = None,
     *,
-    inputs: Sequence[str | int] | None = None,
-    outputs: Sequence[str | int] | str | None = None,
+    inputs: Columns | None = None,
+    outputs: Columns | None = None,
     name: str | None = None,
     vectorized: bool = False,
     reading: Mapping[str, Any] | None = None,
@@ -58,19 +64,32 @@ def fit(
         raise InvalidInput(explain(error)) from None
 
 
-def train(source: Function | Table, settings: Settings, watcher: Watcher) -> Model:
+def train(source: Source, settings: Settings, watcher: Watcher) -> Model:
     """What `fit` does once its arguments are read."""
-    goal = Goal.of(source.target, settings)
     started = time.process_time()
     with _threads(settings.threads):
         run = Run(settings, watcher)
+        if isinstance(source, Simulator):
+            source = simulation.with_outputs(source, run)
+        check(source.target, settings)
+        goal = Goal.of(source.target, settings)
+        if isinstance(source, Function):
+            source = checked(run.counted(source))
         return write_up(source, _learn(source, goal, run), goal, run, started)
 
 
-def _learn(source: Function | Table, goal: Goal, run: Run) -> Outcome:
-    assert isinstance(source, Function)
-    function = finite_everywhere(run.counted(source), run)
-    return examine(function, automatic.learn(function, goal, run), run)
+def _learn(source: Source, goal: Goal, run: Run) -> Outcome:
+    if isinstance(source, Simulator):
+        return simulation.learn(source, goal, run)
+    if isinstance(source, Function) and not run.settings.max_evaluations:
+        probe(source, np.random.default_rng(run.settings.seed))
+    if manual.applies(source.target, run.settings):
+        return manual.learn(source, goal, run)
+    if isinstance(source, Table):
+        return manual.learn(source, goal, run)
+    if run.settings.max_evaluations:
+        return scarce.learn(source, goal, run)
+    return examine(source, automatic.learn(source, goal, run), run)
 
 
 _libraries = cache(ThreadpoolController)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from surro.arrays import Array
+from surro.arrays import Array, Indices
 from surro.errors import InvalidInput, suggestion
 from surro.model.card import Errors, Metrics
 from surro.model.settings import Settings
@@ -40,8 +40,8 @@ class Goal:
         unbounded = np.isinf(absolute) & np.isinf(relative)
         return cls(np.where(np.isnan(tolerance), np.where(unbounded, usual, math.inf), tolerance), absolute, relative)
 
-    def output(self, index: int) -> Self:
-        return type(self)(*(bound[[index]] for bound in (self.tolerance, self.max_abs_error, self.max_rel_error)))
+    def of_outputs(self, outputs: Indices) -> Self:
+        return type(self)(*(bound[outputs] for bound in (self.tolerance, self.max_abs_error, self.max_rel_error)))
 
     def met(self, metrics: Metrics) -> bool | None:
         """None when there is no goal to meet. An error that could not be measured meets no bound."""

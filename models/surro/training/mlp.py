@@ -4,7 +4,7 @@ Points lie along the last, contiguous axis of every tensor. A layer's weights an
 matrix, and its input carries a row of ones, so the layer's share of the Jacobian is a single outer product.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -52,6 +52,16 @@ class Mlp:
         """Weights and biases from N(0, 1 / fan-in)."""
         fan_in = np.repeat(np.maximum(self.widths[:-1], 1), self.sizes)
         return torch.from_numpy(rng.standard_normal(self.size) / np.sqrt(fan_in))
+
+    def widened(self, weights: Tensor, hidden: tuple[int, ...], rng: np.random.Generator) -> tuple[Self, Tensor]:
+        """The same function with more units: the new ones listen to all, and nothing listens to them yet."""
+        wider = replace(self, widths=(self.widths[0], *hidden, self.widths[-1]))
+        more = wider.initial(rng).to(weights.device)
+        for new, old in zip(wider.layers(more), self.layers(weights), strict=True):
+            units, inputs = old.shape[0], old.shape[1] - 1
+            new[:units] = 0
+            new[:units, :inputs], new[:units, -1] = old[:, :-1], old[:, -1]
+        return wider, more
 
     def layers(self, weights: Tensor) -> list[Tensor]:
         """Views of the weights, each (units, inputs + 1) with the bias last."""

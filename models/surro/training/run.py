@@ -16,7 +16,7 @@ from surro.model.settings import Settings
 from surro.targets.source import Function
 from surro.training.progress import Checkpoint, Progress, Watcher
 
-CHECKPOINT_SECONDS = 3.0
+CHECKPOINT_SECONDS = 2.0
 
 
 class Run:

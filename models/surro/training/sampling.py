@@ -3,9 +3,11 @@
 import numpy as np
 from scipy.stats import qmc
 
-from surro.arrays import Array
+from surro.arrays import Array, Mask
 from surro.targets.definition import Target
 from surro.targets.source import box
+
+WIDE_RATIO = 20
 
 
 def sobol(count: int, inputs: int, rng: np.random.Generator) -> Array:
@@ -18,13 +20,39 @@ def toward_edges(unit: Array) -> Array:
     return np.asarray((1 - np.cos(np.pi * unit)) / 2)
 
 
+def on_faces(unit: Array, rng: np.random.Generator) -> Array:
+    """The same points with some coordinates, and for many points all, moved to the nearer face."""
+    return np.where(rng.random(unit.shape) < rng.uniform(0, 1.5, (len(unit), 1)), unit.round(), unit)
+
+
+def spread_out(target: Target) -> Target:
+    """The target with a log scale on each input that spans a wide ratio, so that points reach its small end too."""
+    inputs = [
+        column.model_copy(update={"scale": "log"})
+        if column.scale is None and 0 < column.bounds[0] <= column.bounds[1] / WIDE_RATIO
+        else column
+        for column in target.inputs
+    ]
+    return target.model_copy(update={"inputs": inputs})
+
+
 def place(target: Target, unit: Array) -> Array:
     """From the unit cube to the box: uniformly, or log-uniformly for an input declared `log`."""
     low, high = box(target)
     x = low + unit * (high - low)
-    log = np.array([column.scale == "log" for column in target.inputs])
-    x[:, log] = np.exp(np.log(low[log]) + unit[:, log] * (np.log(high[log]) - np.log(low[log])))
-    return np.where(unit >= 1, high, np.clip(x, low, high))
+    if (log := _is_log(target)).any():
+        x[:, log] = np.exp(np.log(low[log]) + unit[:, log] * (np.log(high[log]) - np.log(low[log])))
+    return np.where(unit >= 1, high, np.where(unit <= 0, low, np.clip(x, low, high)))
+
+
+def locate(target: Target, x: Array) -> Array:
+    """The inverse of `place`."""
+    low, high, t = (np.log(v, out=v.copy(), where=_is_log(target)) for v in (*box(target), x))
+    return np.asarray(np.clip((t - low) / (high - low), 0, 1))
+
+
+def _is_log(target: Target) -> Mask:
+    return np.array([column.scale == "log" for column in target.inputs])
 
 
 def uniform(target: Target, count: int, rng: np.random.Generator) -> Array:

@@ -1,0 +1,98 @@
+"""One network in training by Levenberg-Marquardt, on points that follow its errors."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from surro.arrays import Array
+from surro.model.network import Network
+from surro.training import levenberg_marquardt as lm
+from surro.training.automatic.task import Task
+from surro.training.loss import SquaredError
+from surro.training.mlp import Mlp, columns
+from surro.training.scaling import rms
+
+POINTS_PER_WEIGHT = 4
+_POOL_RATIO = 8  # candidates for each point trained on
+_MOST_CANDIDATES = 200_000
+
+
+@dataclass(frozen=True)
+class Learner:
+    frame: Network  # the scaling, and earlier stages: this member learns what they leave
+    mlp: Mlp
+    state: lm.State
+    gain: Array  # (outputs,): the size of what is left to learn, by which this member's outputs are multiplied
+    attention: Array  # for each of the pool's points, a fading memory of its error as a multiple of the typical one
+    density: float = POINTS_PER_WEIGHT
+
+    @classmethod
+    def on(cls, task: Task, frame: Network, hidden: tuple[int, ...], activations: tuple[str, ...]) -> Self:
+        mlp = Mlp((len(frame.encoder.source), *hidden, len(task.outputs)), activations)
+        gain = rms(_left(task, frame, slice(None)))
+        return cls(frame, mlp, lm.State(mlp.initial(task.run.rng)), np.where(gain > 0, gain, 1), np.empty(0))
+
+    @classmethod
+    def continuing(cls, task: Task, network: Network) -> Self:
+        mlp, weights = Mlp.of_member(network.members[-1])
+        frame = replace(network, members=network.members[:-1])
+        return cls(frame, mlp, lm.State(weights, 1e-6), np.ones(len(task.outputs)), np.empty(0))
+
+    @property
+    def points(self) -> int:
+        return int(self.density * self.mlp.size) + 200
+
+    @property
+    def network(self) -> Network:
+        *hidden, last = self.mlp.member(self.state.weights)
+        last = replace(last, weight=self.gain[:, None] * last.weight, bias=self.gain * last.bias)
+        return replace(self.frame, members=(*self.frame.members, (*hidden, last)))
+
+    def widened(self, hidden: tuple[int, ...], rng: np.random.Generator) -> Self:
+        mlp, weights = self.mlp.widened(self.state.weights, hidden, rng)
+        return replace(self, mlp=mlp, state=lm.State(weights, 10 * self.state.damping))
+
+    def trained(self, task: Task, steps: int) -> Self:
+        """After a round of steps on one choice of points. It ends early when the time is up."""
+        run, device = task.run, task.run.device(self.mlp.size)
+        task.pool.extend(min(_POOL_RATIO * self.points, _MOST_CANDIDATES))
+        attention, rows, weight, error = self._choose(task)
+        target = columns(_left(task, self.frame, rows) / self.gain, device)
+        loss = SquaredError(target, columns(weight[:, None] / weight.sum() / len(target), device).expand_as(target))
+        problem = lm.Problem(
+            self.mlp, columns(self.frame.encoder(task.pool.x[rows]), device), loss, PRIOR * error / len(rows)
+        )
+        state, last = replace(self.state, weights=self.state.weights.to(device), stalled=False), 0.0
+        for _ in range(steps):
+            if state.stalled or run.remaining < last:
+                break
+            before = run.seconds
+            state = lm.step(problem, state)
+            last = run.seconds - before
+            run.step(state.objective * float(np.mean(self.gain**2)))
+        return replace(self, state=state, attention=attention)
+
+    def _choose(self, task: Task) -> tuple[Array, Array, Array]:
+        """Importance sampling that changes little from round to round: the attention, the rows and their weights.
+
+        The pool's first rows are always taken. A later one is taken when its errors make up for its place in the line.
+        """
+        count = len(task.pool.x)
+        with np.errstate(all="ignore"):
+            errors = np.abs(_left(task, self.network, slice(None)) / self.gain).max(axis=1)
+            now = np.nan_to_num(errors / errors.mean())
+        attention = np.maximum(now, FADE * np.pad(self.attention, (0, count - len(self.attention))))
+        priority = 1 + attention**POWER
+        order = np.argsort((np.arange(count) + 1) / priority)
+        rows = order[: self.points]
+        chance = np.minimum(1, priority[rows] * (rows[-1] + 1) / priority[rows[-1]] / count)
+        return attention, rows, chance**-UNBIAS, min(float(np.mean(errors**2)), 1)
+
+
+FADE, POWER, UNBIAS, PRIOR = 0.9, 1.0, 1.0, 0.0
+
+
+def _left(task: Task, network: Network, rows: Array | slice) -> Array:
+    """What the network's members leave unexplained at some of the pool's points."""
+    return network.decoder.inverse(task.pool.y[rows][:, task.outputs]) - network.undecoded(task.pool.x[rows])

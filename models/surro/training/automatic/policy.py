@@ -1,0 +1,84 @@
+"""What is tried, in which order, and when to stop."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from surro.arrays import Array
+from surro.model.card import Findings, StopReason
+from surro.model.network import Network
+from surro.targets.source import Function
+from surro.training.automatic.growth import Growth
+from surro.training.automatic.judge import Judge, Verdict
+from surro.training.automatic.outputs import combined, part
+from surro.training.automatic.pool import Pool
+from surro.training.automatic.separating import Separating, in_turns
+from surro.training.automatic.task import Task
+from surro.training.goal import Goal
+from surro.training.outcome import Fitted
+from surro.training.run import Run
+from surro.training.scaling import rms
+
+_MOST_NETWORKS = 8  # each output has its own, up to here
+_SEPARATING_SHARE = 0.5  # of the time, at most
+_BEYOND_DESCENT = 1e-9  # an NRMSE that descent does not better
+
+
+def learn(
+    function: Function, goal: Goal, run: Run, most_evaluations: float = np.inf, known: tuple[Array, Array] | None = None
+) -> Fitted:
+    """Points at which the function is not finite are passed over. `known` points and values cost no evaluations."""
+    pool = Pool(function, run.rng, most_evaluations, known)
+    groups = np.array_split(np.arange(len(pool.target.outputs)), min(len(pool.target.outputs), _MOST_NETWORKS))
+    cap = run.settings.network.max_weights
+    tasks = [Task.of(pool, run, goal, outputs, (cap or np.inf) / len(groups)) for outputs in groups]
+    judges = [Judge(task) for task in tasks]
+
+    def best() -> Network:
+        return combined([judge.best.network for judge in judges])
+
+    # The tasks take turns, so that the easy ones finish and leave their time to the rest.
+    working: list[Iterator[Verdict]] = []
+    working += [
+        _attempts(task, judge, partial(_share, run, working)) for task, judge in zip(tasks, judges, strict=True)
+    ]
+    while working and run.remaining > 0:
+        for attempts in list(working):
+            if verdict := next(attempts, None):
+                run.step(verdict.train_loss, verdict.loss)
+                run.keep(best)
+            else:
+                working.remove(attempts)
+
+    network = best()
+    run.step(max(judge.best.train_loss for judge in judges), max(judge.best.loss for judge in judges))
+    reason: StopReason = "stalled" if pool.allowance else "max_evaluations"
+    if all(judge.satisfied for judge in judges):
+        reason = "tolerance"
+    elif working:
+        reason = run.time_reason
+    methods = {name: judge.method for task, judge in zip(tasks, judges, strict=True) for name in task.names}
+    train_rmse = rms(network(pool.x[:4096]) - pool.y[:4096]).max()
+    return Fitted(network, reason, float(min(train_rmse, 1e150) ** 2), Findings(used={"method": dict(methods)}))
+
+
+def _attempts(task: Task, judge: Judge, seconds: Callable[[], float]) -> Iterator[Verdict]:
+    """The policy for one network."""
+    if not len(task.inputs):
+        return
+    resumed = task.run.resumed and part(task.run.resumed, task.outputs)
+    if resumed:
+        yield judge.consider(resumed, "resumed")
+    growth = Growth(task, judge, seconds)
+    yield from judge.until_satisfied(growth.glance())
+    # Also when satisfied already: separation is quick, and may well give a smaller network.
+    ladders = [Separating(task, judge, decoder, _SEPARATING_SHARE * seconds()) for decoder in task.decoders]
+    yield from in_turns(ladders)
+    floor = max(_BEYOND_DESCENT, *(3 * ladder.noise for ladder in ladders))
+    if judge.best.loss > floor**2 or judge.best.shortfall > judge.best.missed:
+        yield from judge.until_satisfied(growth.verdicts(resumed))
+
+
+def _share(run: Run, working: list[Iterator[Verdict]]) -> float:
+    return run.remaining / max(len(working), 1)

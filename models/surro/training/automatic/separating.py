@@ -1,0 +1,130 @@
+"""Networks by separation, each built for a finer accuracy than the last, until that stops paying."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from surro.arrays import Array
+from surro.model.network import Decoder, Network
+from surro.targets.source import box
+from surro.training.automatic.judge import MARGIN, Judge, Verdict
+from surro.training.automatic.task import Task
+from surro.training.sampling import locate, place, sobol, spread_out, toward_edges
+from surro.training.scaling import encoder, ranged
+from surro.training.separation.assembly import assemble
+from surro.training.separation.axis import NODES, unresolved
+from surro.training.separation.cube import Cube, OutOfReach
+from surro.training.separation.pairing import plan
+from surro.training.separation.tree import separate
+
+MAX_WEIGHTS = 600_000  # most are zero, but the file and the exports are dense
+_FIRST_ACCURACY = 1e-3
+_CONTEXTS = 320
+_ANCHORS = 8  # contexts taken from where the last network was worst
+_FLOPS = 2e10  # a second, on a modest core
+_TEST_SECONDS = 2.5e-6  # for each weight of the final network
+_LEAST_ALLOWANCE = 30_000
+_ATTEMPTS = 14
+
+
+def in_turns(ladders: list["Separating"]) -> Iterator[Verdict]:
+    """The one that has cost least goes next, so that a scaling which makes the function hard holds no other up."""
+    running = {ladder: ladder.verdicts() for ladder in ladders}
+    while running:
+        cheapest = min(running, key=lambda ladder: ladder.evaluations)
+        if verdict := next(running[cheapest], None):
+            yield verdict
+            if verdict.shortfall <= MARGIN:
+                return
+        else:
+            del running[cheapest]
+
+
+class Separating:
+    def __init__(self, task: Task, judge: Judge, decoder: Decoder, seconds: float) -> None:
+        self._task, self._judge, self._decoder = task, judge, decoder
+        self._target = spread_out(task.pool.target)
+        self._stop = max(task.run.remaining - seconds, 0)
+        self._reserve = task.pool.allowance / 3 if np.isfinite(task.pool.allowance) else 0  # for the other method
+        low, high = box(self._target)
+        origins = [0.0 if column.scale == "log" else None for column in self._target.inputs]
+        self._encoder = encoder(ranged(i, low[i], high[i], origins[i]) for i in task.inputs)
+        unit = sobol(_CONTEXTS, len(task.inputs), task.run.rng)
+        unit[::2] = toward_edges(unit[::2])
+        self._contexts = 2 * unit - 1
+        self.evaluations = 0
+        self.noise = 0.0  # the function's own scatter, once it is measured
+
+    def verdicts(self) -> Iterator[Verdict]:
+        if self._task.pool.allowance < _LEAST_ALLOWANCE:
+            return
+        try:
+            self._anchor(np.abs(self._decoder.inverse(self._task.pool.y[:, self._task.outputs])))
+            self.noise = self._scatter()
+            yield from self._ladder(max(self.noise, 3e-16) * 4 * np.sqrt(len(self._task.inputs)))
+        except OutOfReach:
+            return
+
+    def _ladder(self, floor: float) -> Iterator[Verdict]:
+        accuracy, too_fine, tree, setbacks = max(_FIRST_ACCURACY, floor), 0.0, plan(self._cube()), 0
+        reached, lowest = None, np.inf
+        for _ in range(_ATTEMPTS):
+            try:
+                network = Network(self._encoder, (assemble(separate(self._cube(), tree, accuracy)),), self._decoder)
+                self._admit(network)
+            except OutOfReach:
+                if reached is None or reached < 20 * accuracy:
+                    raise
+                too_fine, accuracy = accuracy, np.sqrt(reached * accuracy)
+                continue
+            yield (verdict := self._judge.consider(network, "separation"))
+            errors = self._errors(network)
+            setbacks, lowest = (0 if verdict.shortfall < lowest / 2 else setbacks + 1), min(lowest, verdict.shortfall)
+            missed_something = np.sqrt(np.mean(errors**2)) > 100 * accuracy
+            if (accuracy <= floor and not missed_something) or setbacks == 3 or accuracy < 20 * too_fine:
+                return
+            self._anchor(errors)
+            if not missed_something or setbacks:
+                finer = accuracy * np.clip(0.6 * MARGIN / verdict.shortfall, 1e-4, 0.5)
+                reached, accuracy = accuracy, max(finer, np.sqrt(accuracy * too_fine), floor)
+
+    def _admit(self, network: Network) -> None:
+        """It must be small enough to keep, to test within the time limit, and to beat one that is good enough."""
+        most = min(MAX_WEIGHTS, self._task.max_weights, (self._task.run.remaining + 0.3) / _TEST_SECONDS)
+        if network.weights > most or (self._judge.satisfied and network.weights >= self._judge.best.network.weights):
+            raise OutOfReach
+
+    def _cube(self) -> Cube:
+        return Cube(self._evaluate, self._contexts, self._afford)
+
+    def _evaluate(self, t: Array) -> Array:
+        self._afford(0)
+        self.evaluations += len(t)
+        unit = np.full((len(t), len(self._target.inputs)), 0.5)
+        unit[:, self._task.inputs] = (t + 1) / 2
+        with np.errstate(all="ignore"):
+            z = self._decoder.inverse(self._task.evaluate(place(self._target, unit)))
+        if not (np.abs(z) < 1e100).all() or self._task.pool.allowance < self._reserve:
+            raise OutOfReach
+        return z
+
+    def _afford(self, flops: float) -> None:
+        self._task.run.report()
+        if self._task.run.remaining - flops / _FLOPS < self._stop:
+            raise OutOfReach
+
+    def _errors(self, network: Network) -> Array:
+        pool = self._task.pool
+        return np.asarray(np.abs(network.undecoded(pool.x) - self._decoder.inverse(pool.y[:, self._task.outputs])))
+
+    def _anchor(self, sizes: Array) -> None:
+        """Puts the points with the largest of these sizes first among the contexts."""
+        x = self._task.pool.x[np.argsort(sizes.max(axis=1))[-_ANCHORS:]]
+        self._contexts = np.vstack([2 * locate(self._target, x)[:, self._task.inputs] - 1, self._contexts])
+
+    def _scatter(self) -> float:
+        """From rounding or a solver's tolerance; measured along short lines that few kinks cross."""
+        centres = 0.99 * self._contexts[-32:]
+        lines = centres[:, None] + 1e-4 * NODES[:, None] * self._task.run.rng.uniform(-1, 1, centres.shape)[:, None]
+        values = self._evaluate(lines.reshape(-1, centres.shape[1])).reshape(len(centres), len(NODES), -1)
+        return float(np.quantile(unresolved(values).max(axis=1), 0.9))

@@ -1,0 +1,104 @@
+"""Functions of one input, as sums of tanh units, to any accuracy.
+
+The interval is halved wherever Chebyshev coefficients have not yet died away, so panels crowd around peaks, kinks and
+jumps. Every panel met on the way offers a row of units as wide as itself. Ridge regression keeps their coefficients
+from cancelling, and forward selection keeps only the units that are needed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebval, chebvander
+from scipy.linalg import qr, solve_triangular
+from scipy.linalg.blas import dger
+
+from surro.arrays import Array
+from surro.training.separation.cube import Cube, OutOfReach
+
+NODES = -np.cos(np.linspace(0, np.pi, 25))  # of a panel
+_TO_SERIES = np.linalg.inv(chebvander(NODES, len(NODES) - 1))
+_SHARES = np.gradient(NODES) / np.gradient(NODES).sum()  # of the panel that each node stands for
+_TAIL = 8  # coefficients that must have died away
+_OVERLAP = 1.1  # a panel is tested beyond its ends, or a kink that falls between two would go unseen
+_OFFSETS = np.linspace(-1.5, 1.5, 13)  # of a panel's units, in half-widths; at this spacing aliasing is below rounding
+_NARROWEST = 1e-13
+_MAX_PANELS = 128
+_MESH_CONTEXTS = 40
+_SELECTION_WORK = 4e8
+
+
+@dataclass(frozen=True)
+class Mesh:
+    points: Array  # (points,)
+    weights: Array  # (points,): a weighted norm over the points is the root mean square over the interval
+    centres: Array  # (units,)
+    widths: Array
+
+
+def unresolved(values: Array) -> Array:
+    """How far values at NODES, (..., nodes, columns), are from a polynomial of modest degree: (..., columns)."""
+    return np.asarray(np.abs(_TO_SERIES[-_TAIL:] @ values).max(axis=-2))
+
+
+def mesh(cube: Cube, axis: int, accuracy: float) -> Mesh:
+    contexts = slice(_MESH_CONTEXTS)
+    own, own_values = cube.contexts[contexts, axis], cube.evaluate(cube.contexts[contexts])
+    offered, final = [(0.0, 4.0), (0.0, 2.0), (0.0, 1.0)], []
+    middles, half = np.array([-0.5, 0.5]), 0.5
+    while len(middles):
+        if len(final) + len(middles) > _MAX_PANELS:
+            raise OutOfReach
+        starts, stops = np.clip([middles - _OVERLAP * half, middles + _OVERLAP * half], -1, 1)
+        values = cube.slices(
+            [axis], (starts[:, None] + np.outer(stops - starts, NODES + 1) / 2).reshape(-1, 1), contexts
+        )
+        split = []
+        for middle, start, stop, panel in zip(middles, starts, stops, np.split(values, len(middles)), strict=True):
+            # A peak may hide between the nodes, but not from a context that lies on it.
+            inside = (start <= own) & (own <= stop)
+            series = np.tensordot(_TO_SERIES, panel[:, inside], 1)
+            misses = chebval(2 * (own[inside, None] - start) / (stop - start) - 1, series, False) - own_values[inside]
+            tail = np.sqrt(np.mean(unresolved(panel.reshape(len(NODES), -1)) ** 2))
+            error = max(tail, np.abs(misses).max(initial=0) / 100) * np.sqrt(half)
+            offered.append((middle, half))
+            if error > accuracy / 4 and half > _NARROWEST:
+                split += [middle - half / 2, middle + half / 2]
+            else:  # what cannot be resolved must not spoil the fit elsewhere
+                final.append((middle, half, accuracy / max(error, accuracy)))
+        middles, half = np.array(split), half / 2
+    middle, half_width, trust = np.array(final).T[:, :, None]
+    units = np.unique([(middle + half * offset, half) for middle, half in offered for offset in _OFFSETS], axis=0)
+    return Mesh((middle + half_width * NODES).ravel(), (trust * np.sqrt(half_width * _SHARES)).ravel(), *units.T)
+
+
+def fit(cube: Cube, grid: Mesh, weighted: Array, accuracy: float) -> tuple[Array, Array, Array]:
+    """Centres, widths and coefficients (1 + units, columns), the constant first, for weighted values on a mesh."""
+    points, count = len(grid.points), len(grid.centres) + 1
+    cube.afford(3 * (points + count) * count**2)
+    system = np.zeros((points + count, count + weighted.shape[1]), order="F")
+    system[:points, 0] = grid.weights
+    system[:points, 1:count] = grid.weights[:, None] * np.tanh((grid.points[:, None] - grid.centres) / grid.widths)
+    system[:points, count:] = weighted
+    np.fill_diagonal(system[points:], max(accuracy / 100, 1e-16))
+    triangle = qr(system, mode="raw", overwrite_a=True, check_finite=False)[1]
+    attainable = 1.5 * float(np.linalg.norm(triangle[count:, count:]))
+    chosen, rows = _select(triangle, count, max(accuracy, attainable))
+    units = np.array(chosen[1:], dtype=np.int64) - 1
+    return grid.centres[units], grid.widths[units], solve_triangular(rows[:, chosen], rows[:, count:])
+
+
+def _select(triangle: Array, count: int, accuracy: float) -> tuple[list[int], Array]:
+    """Orthogonal least squares on [candidates | targets]: the chosen columns, and the rows of their QR factor."""
+    left = np.array(triangle, order="F")
+    candidates, residual = left[:, :count], left[:, count:]
+    chosen, rows = [0], []
+    while len(chosen) * count**2 < _SELECTION_WORK:
+        direction = left[:, chosen[-1]] / np.linalg.norm(left[:, chosen[-1]])
+        rows.append(direction @ left)
+        dger(-1.0, direction, rows[-1], a=left, overwrite_a=1)
+        if np.linalg.norm(residual) <= accuracy or len(chosen) == count:
+            return chosen, np.array(rows)
+        lengths = np.einsum("ij,ij->j", candidates, candidates)
+        lengths[chosen] = np.inf
+        chosen.append(int((np.square(residual.T @ candidates).sum(axis=0) / lengths).argmax()))
+    return list(range(count)), triangle[:count]
