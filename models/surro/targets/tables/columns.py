@@ -79,7 +79,7 @@ def read_columns(grid: Grid, names: list[str], reading: Reading, categorical: Co
 def _figures(cells: Cells, reading: Reading) -> _Figures:
     # The first rows mostly settle the mark, and then a cast reads all but a few cells.
     opening = _marks(_valid(cells.text.head(OPENING_ROWS)))
-    evident = reading.decimal or next((mark for mark, _ in opening.most_common()), None)
+    evident: str | None = reading.decimal or (opening.most_common(1)[0][0] if opening else None)
     plain = numerals.plain(cells.text.str.replace(",", ".", literal=True) if evident == "," else cells.text)
     values = plain.fill_null(cells.numbers).to_numpy(writable=True)
     unread = plain.is_null() if evident == "." else plain.is_null() | cells.text.str.contains(".", literal=True)
@@ -111,8 +111,7 @@ def _decimal(column: _Figures, marks: Counter[str], grouped: bool, grid: Grid) -
     """The column's decimal mark, from its own cells or else the other columns', or None if both are plausible."""
     if column.marks:
         return column.marks.most_common(1)[0][0]
-    doubtful = column.text.filter(column.text.str.contains(EITHER_WAY))
-    used = {mark for mark in NUMBER if doubtful.str.contains(mark, literal=True).any()}
+    used = {mark for mark in NUMBER if numerals.matches(column.text, EITHER_WAY.replace(".,", mark)).any()}
     if len(used) != 1:
         return None if used else "."
     [mark] = used
@@ -126,18 +125,24 @@ def _decimal(column: _Figures, marks: Counter[str], grouped: bool, grid: Grid) -
 
 
 def _numbers(grid: Grid, name: str, cells: Cells, column: _Figures, decimal: str | None, reading: Reading) -> Values:
-    values, fault = column.values, None
+    values, fault, notes = column.values, None, []
     if len(column.rows):
         values[column.rows] = numerals.parse(column.text, decimal or ".").to_numpy()
         bad = ~column.valid[decimal] if decimal else numerals.matches(column.text, EITHER_WAY)
         if bad.any():
             fault = _fault(grid, name, cells, column, bad, decimal)
             values[column.rows[bad]] = np.nan
+        symbols = cells.text.gather(column.rows).str.extract(numerals.SYMBOL, 0)
+        if not fault and symbols.is_not_null().any():
+            row = int(column.rows[symbols.is_not_null().arg_true()[0]])
+            notes = [f"In column {name!r}, {quoted(cells.text[row])} is read as {values[row]:g}, and so on."]
+            if symbols.n_unique() > 1 or np.isfinite(values).sum() > len(column.rows):
+                fault = _refusal(grid, name, cells, row, "has a unit that other values lack. Write them all alike")
     if reading.missing:  # -999 also marks -999.0
         marks = numerals.respelled(pl.Series(reading.missing))
         marks = numerals.parse(marks, decimal or ".").fill_null(numerals.plain(marks))
         values[np.isin(values, marks.to_numpy())] = np.nan
-    return Values(name, "number", values, cells, fault=fault)
+    return Values(name, "number", values, cells, fault=fault, notes=notes)
 
 
 def _fault(grid: Grid, name: str, cells: Cells, column: _Figures, bad: Mask, decimal: str | None) -> InvalidInput:
@@ -155,7 +160,11 @@ def _fault(grid: Grid, name: str, cells: Cells, column: _Figures, bad: Mask, dec
             f"is not a number{more}. Correct it, or set missing={value} to drop such rows, "
             f"or categorical={name!r} if the column holds labels"
         )
-    message = f"{grid.place(row)}, column {name!r}: {value} {advice}"
+    return _refusal(grid, name, cells, row, advice)
+
+
+def _refusal(grid: Grid, name: str, cells: Cells, row: int, advice: str) -> InvalidInput:
+    message = f"{grid.place(row)}, column {name!r}: {quoted(cells.text[row])} {advice}"
     return InvalidInput(message, line=int(grid.lines[row]), column=name)
 
 

@@ -2,8 +2,9 @@
 
 import csv
 import re
-import unicodedata
 from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,14 +12,13 @@ import polars as pl
 from surro.errors import InvalidInput
 from surro.targets.tables import limits, numerals
 from surro.targets.tables.documents import Reading
-from surro.targets.tables.grid import PADDING, Cells, Grid, counted, quoted
+from surro.targets.tables.grid import PADDING, Cells, Grid, asked_names, counted, dropped, folded, quoted
 from surro.targets.tables.layout import find_table
-from surro.targets.tables.page import COMMENT, Page
+from surro.targets.tables.page import BATCH_CELLS, COMMENT, Page
 
 DELIMITERS = "\t;,| "  # a space is last, since text in any kind of file has spaces
 SAMPLED_LINES = 300
 SAMPLED_BYTES = 100_000
-BATCH_CELLS = 1_000_000
 HELD = "\x1f"  # stands for a delimiter inside quotes while the line is split
 FIGURE = r"[+-]?[0-9.][0-9.,]*(?:[eEdD][+-]?[0-9]+)?"
 
@@ -26,6 +26,30 @@ FIGURE = r"[+-]?[0-9.][0-9.,]*(?:[eEdD][+-]?[0-9]+)?"
 def read_delimited(lines: pl.Series, ended: bool, reading: Reading) -> Grid:
     """`ended` says whether the last line has its line end."""
     limits.check_bytes(lines.str.len_bytes().to_numpy().max(), limits.MAX_LINE_BYTES, "a line of the file")
+    asked = {name for name in asked_names(reading) if not name.isdecimal()}
+    above = _lines_above(lines, asked) if asked and reading.skip_rows is None else 0
+    if not above:
+        return _read(lines, ended, reading)
+    with suppress(InvalidInput):
+        grid = _read(lines, ended, reading)
+        if asked & {folded(cells.name) for cells in grid.columns}:
+            return grid
+    # Details that outnumber the rows below them pass for the table; the names that were asked for then show the way.
+    grid = _read(lines, ended, reading.model_copy(update={"skip_rows": above}))
+    return replace(grid, dropped=dropped("above the table", counted(above)) + grid.dropped)
+
+
+def _lines_above(lines: pl.Series, names: set[str]) -> int:
+    """How many lines come before the first that has all these names, and 0 if none near the top has."""
+    for above, line in enumerate(lines.head(SAMPLED_LINES)):
+        if min(names) in folded(line) and any(
+            names <= set(map(folded, _split_sample([line], delimiter)[0])) for delimiter in DELIMITERS
+        ):
+            return above
+    return 0
+
+
+def _read(lines: pl.Series, ended: bool, reading: Reading) -> Grid:
     rows = pl.DataFrame({"line": counted(len(lines)), "source": lines})[reading.skip_rows or 0 :]
     hint = re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0], re.IGNORECASE)
     rows = rows.filter(pl.col("source").str.contains(f"[^{PADDING}]"), (pl.col("line") > 1) | (hint is None))
@@ -61,14 +85,14 @@ def _find_delimiter(sample: list[str]) -> str:
 
 
 def _score(rows: list[list[str]], delimiter: str) -> float:
-    by_width: dict[int, float] = Counter()
-    for row in rows:
-        cells = [unicodedata.normalize("NFKC", cell).replace(HELD, delimiter).replace("−", "-") for cell in row[:50]]
-        others = [cell for cell in cells if not re.match(rf"{numerals.ANY_NUMBER}|^[0-9.+-]+[dD][0-9+-]+$", cell)]
-        joined = any(re.fullmatch(rf"{FIGURE}(?:[\s;|]+{FIGURE})+", cell) for cell in others)
-        if len(row) > 1:
-            by_width[len(row)] += 0.3 if joined else 1 if len(others) < len(cells) else 0.2
-    return max(by_width.values(), default=0)
+    widths = np.array([len(row) for row in rows])
+    cells = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
+    cells = numerals.respelled(cells.str.replace_all(HELD, delimiter, literal=True))
+    numbers = numerals.matches(cells, numerals.ANY_NUMBER)
+    joined = numerals.matches(cells, rf"^{FIGURE}(?:[\s;|]+{FIGURE})+$") & ~numbers
+    row_of = np.repeat(np.arange(len(rows)), widths)
+    has_number, has_joined = (np.bincount(row_of, found, len(rows)) > 0 for found in (numbers, joined))
+    return float(np.bincount(widths, np.select([widths < 2, has_joined, has_number], [0, 0.3, 1], 0.2)).max())
 
 
 def _unquoted(rows: pl.DataFrame, delimiter: str) -> pl.DataFrame:

@@ -72,7 +72,7 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     ).best():
         text, encoding = str(match), match.encoding
     else:
-        raise InvalidInput(f"the file is binary, or text in an unusual encoding (then set encoding). {FORMATS}")
+        raise InvalidInput(f"the file is binary or truncated, or text that needs encoding to be set. {FORMATS}")
     text = text.removeprefix("\ufeff")
     opening = text[:OPENING]
     if not opening or text.isspace():

@@ -4,15 +4,16 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from surro.arrays import Indices
 from surro.targets.definition import Dropped
-from surro.targets.tables.documents import Format
+from surro.targets.tables.documents import Format, Reading
 
 PADDING = " \t\r\n\x00\x0c\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 LINES_LISTED = 20
@@ -37,17 +38,17 @@ class Cells:
         return cls(name, pl.Series(dtype=pl.Float64).extend_constant(None, len(text)), text)
 
     @classmethod
-    def of_values(cls, name: str, values: Sequence[object]) -> Self:
+    def of_values(cls, name: str, values: Sequence[Any]) -> Self:
         """From Python's own values, of any mix of types."""
         types = set(map(type, values)) - {type(None)}
-        numeric = {kind for kind in types if issubclass(kind, Real) and kind is not bool}
+        numeric = {kind for kind in types if issubclass(kind, Real | Decimal)} - {bool}
         if types <= {float}:
             return cls.of_numbers(name, pl.Series(values, dtype=pl.Float64))
-        numbers = [value if type(value) in numeric else None for value in values]
+        numbers = [float(value) if type(value) in numeric else None for value in values]
         text = [None if value is None or type(value) in numeric else str(value) for value in values]
         return cls(
             name,
-            pl.Series(numbers, dtype=pl.Float64, strict=False),
+            pl.Series(numbers, dtype=pl.Float64),
             pl.Series(text, dtype=pl.String).str.strip_chars(PADDING),
         )
 
@@ -97,7 +98,11 @@ def tidy(label: str) -> str:
 
 def folded(label: str) -> str:
     """What stays of a name when letter case, letter width and spaces are set aside."""
-    return unicodedata.normalize("NFKC", tidy(label)).casefold().replace(" ", "").lstrip("#")
+    return unicodedata.normalize("NFKC", tidy(label)).casefold().replace(" ", "").lstrip("#").strip("'")
+
+
+def asked_names(reading: Reading) -> set[str]:
+    return {folded(name) for name in [*reading.inputs, *reading.outputs] if isinstance(name, str)}
 
 
 def quoted(value: object) -> str:

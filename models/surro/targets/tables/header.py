@@ -1,14 +1,14 @@
 """Finding the columns' names among the rows above the data."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from surro.errors import InvalidInput
 from surro.targets.tables import numerals
 from surro.targets.tables.documents import Reading
-from surro.targets.tables.grid import PADDING, folded, quoted
+from surro.targets.tables.grid import PADDING, asked_names, folded, quoted
 from surro.targets.tables.page import NUMBER, WORD, Page, Survey
 
 MOST_HEADINGS = 6
@@ -30,6 +30,8 @@ class Header:
     """Where the data starts."""
     asked_for: int = 0
     """How many of the names are among the inputs and outputs."""
+    guessed: bool = False
+    """Whether the row could as well be data."""
 
 
 def find_header(page: Page, seen: Survey, first: int, reading: Reading) -> Header:
@@ -51,7 +53,7 @@ def find_header(page: Page, seen: Survey, first: int, reading: Reading) -> Heade
         return max(candidates, key=lambda header: (header.asked_for, _weight(seen, header)))
     own = _header(page.row(start), start, start + 1, reading)
     if reading.header or _names_are_numbers(page, seen, own):
-        return own
+        return replace(own, guessed=not (reading.header or own.asked_for))
     if above and page.delimiter not in (None, " ") and seen.reach[above[0]] > 1 and not seen.comment[above[0]]:
         raise InvalidInput(
             f"{page.place(above[0])} has {seen.reach[above[0]]} names, and the rows below have {seen.width} values. "
@@ -103,14 +105,15 @@ def _after_headings(seen: Survey, row: int, start: int) -> int:
 
 
 def _header(names: list[str], row: int, start: int, reading: Reading) -> Header:
-    asked = {folded(name) for name in [*reading.inputs, *reading.outputs] if isinstance(name, str)}
-    return Header(row, names, start, len({folded(name) for name in names if not name.isdecimal()} & asked))
+    positions = {str(at + 1) for at in range(len(names))}
+    return Header(row, names, start, len((set(map(folded, names)) - positions) & asked_names(reading)))
 
 
 def _weight(seen: Survey, header: Header) -> float:
     names = {name for name, used in zip(header.names, seen.used, strict=True) if name and used}
     units = sum(bool(UNIT.fullmatch(name)) for name in names)
-    return len(names) - (units if 2 * units >= len(names) else 0) / 2
+    numbers = sum(bool(re.match(numerals.ANY_NUMBER, name)) for name in names)
+    return len(names) - numbers / 2 - (units if 2 * units >= len(names) else 0) / 2
 
 
 def _names(page: Page, seen: Survey, row: int) -> list[str] | None:
@@ -151,7 +154,7 @@ def _splits(page: Page, seen: Survey, row: int) -> list[list[str]]:
     if seen.comment[row] and not (line.startswith("%") and page.delimiter != " "):
         line = re.sub(r"^(?:[#%!]+|//)\s+|^#+(?=\w)", "", line)
     if page.delimiter == " ":
-        patterns = [rf'"[^"]*"|(?:\s*(?:{BRACKETS})|\S)+', r"(?:\S| (?=\S))+"]
+        patterns = [rf'"[^"]*"|(?: ?(?:{BRACKETS})|\S)+', r"(?:\S| (?=\S))+"]
         lines = [line, re.sub(r"^\w+\s*[:=]\s+", "", line)]
     elif page.widths[row] == seen.width and not seen.comment[row] and seen.used.sum() == seen.width:
         return []
@@ -163,6 +166,9 @@ def _splits(page: Page, seen: Survey, row: int) -> list[list[str]]:
 
 def _first_is_row_names(page: Page, seen: Survey) -> bool:
     """R writes no name, not even an empty one, above its row names."""
+    assert page.source is not None
+    if page.delimiter == "," and not page.source[int(seen.clean.argmax())].startswith('"'):
+        return False  # the extra value is more likely the second half of a number with a decimal comma
     first = page.text.to_series().filter(seen.clean)
     if not seen.numeric[0]:
         return first.n_unique() == len(first)
@@ -174,11 +180,13 @@ def _names_are_numbers(page: Page, seen: Survey, header: Header) -> bool:
     """Whether a first row with numbers in it names the columns, as wavelengths or pandas' 0, 1, 2 do."""
     row = header.start - 1
     numbers = [name for name, kind in zip(header.names, seen.kinds[row], strict=True) if kind == NUMBER]
+    if header.asked_for:
+        return True
     if not seen.words[row]:
         counts = len(numbers) > 2 and numbers == [str(at) for at in range(len(numbers))]
         return counts and row + 1 < len(page.lines) and any("." in cell for cell in page.row(row + 1))
     word = header.names[np.flatnonzero((seen.kinds[row] == WORD) & seen.numeric)[0]]
-    if header.asked_for or (len(numbers) > 2 and all(map(str.isdecimal, numbers)) and word[0].isalpha()):
+    if len(numbers) > 2 and all(map(str.isdecimal, numbers)) and word[0].isalpha():
         return True
     raise InvalidInput(
         f"{page.place(row)} has {quoted(word)} among numbers, so it is either the header or a row with a mistake. "

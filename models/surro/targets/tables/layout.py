@@ -67,7 +67,7 @@ def _first_header(page: Page, seen: Survey, reading: Reading) -> Header:
         if seen.numeric.sum() > 1:
             raise InvalidInput(
                 f"{page.place(row)} starts a second table, with the columns {quoted(', '.join(cells))}. "
-                f"Keep one table in the file, or set skip_rows={page.lines[row] - 1} to read that one"
+                f"Correct or remove that line, or set skip_rows={page.lines[row] - 1} to read from it"
             )
     return header
 
@@ -90,6 +90,9 @@ def _body(page: Page, seen: Survey, header: Header) -> _Body:
     above = (index < (header.start if header.row is None else header.row)) & ~seen.comment
     units = ~seen.blank & ~above & ~seen.comment & (index < header.start) & (index != header.row)
     reports = dropped("above the table", page.lines[above & (seen.clean | (seen.bare & (header.row is None)))])
+    reports += dropped(
+        "read as the header; set header=false if it is data", page.lines[(index == header.row) & header.guessed]
+    )
     reports += dropped("units or notes below the header", page.lines[units])
 
     def drop(reason: str, rows: Mask) -> None:
@@ -149,17 +152,19 @@ def _names_statistic(page: Page, row: int) -> bool:
 
 
 def _holds_sums(page: Page, seen: Survey, above: Indices, row: int) -> bool:
-    """Whether each number in the row, and there are several, is the sum of the column above it."""
+    """Whether each of the row's several numbers is the sum of its column, and not merely in a series that doubles."""
     columns = np.flatnonzero(seen.kinds[row] == NUMBER)
     if len(columns) < 2 or len(above) < 4:
         return False
+    shares = []
     for at in columns:
-        values = numerals.plain(page.text[:, int(at)]).to_numpy()
+        values = numerals.plain(page.text[:, int(at)].str.replace(",", ".", literal=True)).to_numpy()
         values = np.where(np.abs(values) < 1e300, values, 0)
         total = values[above].sum()
-        if total == 0 or abs(values[row] - total) > 1e-4 * abs(total) or np.count_nonzero(values[above]) < 4:
+        if total == 0 or abs(values[row] - total) > 1e-4 * abs(total):
             return False
-    return True
+        shares.append(np.abs(values[above]).max() / np.abs(values[above]).sum())
+    return bool(min(shares) < 0.45)
 
 
 def _short_rows(page: Page, seen: Survey, header: Header, left: Mask) -> Mask:

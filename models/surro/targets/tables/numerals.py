@@ -23,6 +23,7 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 """What a number looks like with each decimal mark."""
+SYMBOL = "[%$€£¥]"
 OTHER_MARK = {".": ",", ",": "."}
 ANY_NUMBER = "|".join(NUMBER.values())
 
@@ -33,13 +34,14 @@ def plain(text: pl.Series) -> pl.Series:
 
 
 def respelled(text: pl.Series) -> pl.Series:
-    """With ASCII digits, a leading hyphen for every kind of minus, and `e` for Fortran's `D`."""
-    if not text.str.contains(r"[^0-9.,eE+-]|-$").any():
+    """With ASCII digits, a leading hyphen for every kind of minus, `e` for Fortran's `D`, and no `SYMBOL`."""
+    if not matches(text, r"[^0-9.,eE+-]|-$").any():
         return text
     return (
         text.str.replace_all(r"[⁰¹²³⁴-⁹₀-₉]", "^")  # or 10² would be normalised to 102
         .str.normalize("NFKC")
         .str.replace_all("[−–‐]", "-")
+        .str.replace(rf"^([-(]?)[$€£¥] ?| ?{SYMBOL}$", "$1")
         .str.replace(r"^\(([0-9.,' ]+)\)$|^([0-9.,' ]+)-$", "-${1}${2}")
         .str.replace(r"^([+-]?[0-9]*[.,][0-9]*)[dD]([+-]?[0-9]+)$|^([+-]?[0-9]+)[dD]([+-][0-9]+)$", "$1${3}e$2$4")
     )
@@ -52,9 +54,11 @@ def parse(text: pl.Series, decimal: str) -> pl.Series:
 
 
 def matches(text: pl.Series, pattern: str) -> Mask:
+    if text.null_count() == len(text):  # spares compiling the pattern, for each of perhaps 2,000 columns
+        return np.zeros(len(text), dtype=bool)
     return np.asarray(text.str.contains(pattern).fill_null(False).to_numpy(), dtype=bool)
 
 
 def is_missing(text: pl.Series, marks: Sequence[str], pattern: str = NO_NUMBER) -> Mask:
-    found = text.str.contains(pattern) | text.is_in(list(marks))
-    return np.asarray(found.fill_null(True).to_numpy(), dtype=bool)
+    found = matches(text, pattern) | text.is_null().to_numpy()
+    return np.asarray(found | text.is_in(list(marks)).fill_null(False).to_numpy() if marks else found)

@@ -15,6 +15,7 @@ from surro.targets.tables.documents import Format
 from surro.targets.tables.grid import Cells
 
 BLANK, MISSING, NUMBER, WORD = range(4)
+BATCH_CELLS = 1_000_000  # enough to outweigh the cost of a call, and little memory
 COMMENT = r"^(?:#|%|//|!|```)"
 RULE = r"^[-=_+:| ]*[-=_]{3}[-=_+:| ]*$"
 
@@ -65,18 +66,21 @@ class Survey:
     @cached_property
     def bare(self) -> Mask:
         """The rows that have numbers and no words where numbers belong, however few."""
-        return (self.numbers > 0) & (self.words == 0) & ~self.comment
+        return np.asarray((self.numbers > 0) & (self.words == 0) & ~self.comment)
 
     @cached_property
     def data_like(self) -> Mask:
         """The rows that may be data with a value missing or mistyped."""
         marked = (self.kinds[:, self.numeric] == MISSING).any(axis=1) & (self.words == 0)
         labelled = (self.kinds[:, self.used & ~self.numeric] == WORD).any(axis=1) & (self.reach > 1) & (self.words == 0)
-        return (((self.numbers > 0) & (self.numbers >= self.words)) | marked | labelled) & ~self.comment & ~self.blank
+        mostly = (self.numbers > 0) & (self.numbers >= self.words)
+        return np.asarray((mostly | marked | labelled) & ~self.comment & ~self.blank)
 
 
 def survey(page: Page, missing: Sequence[str]) -> Survey:
-    kinds = np.column_stack([_kinds(column, missing) for column in page.text.iter_columns()])
+    columns, step = page.text.get_columns(), max(BATCH_CELLS // len(page.lines), 1)
+    batches = [_kinds(pl.concat(columns[at : at + step]), missing) for at in range(0, len(columns), step)]
+    kinds = np.concatenate(batches).reshape(len(columns), -1).T
     filled, is_number, is_word = kinds != BLANK, kinds == NUMBER, kinds == WORD
     first = page.text.to_series()
     blank = ~filled.any(axis=1) | _rules(page, ~is_number.any(axis=1))
@@ -88,10 +92,9 @@ def survey(page: Page, missing: Sequence[str]) -> Survey:
     if not several.any():
         raise InvalidInput("no table was found: it takes at least two columns. If there are, set delimiter")
     counts = is_number.sum(axis=1) * several
-    has_numbers = 4 * np.count_nonzero(counts[page.widths == page.widths[counts.argmax()]]) >= np.count_nonzero(
-        several & (page.widths == page.widths[counts.argmax()])
-    )
-    weights = counts if has_numbers and counts.any() else several
+    alike = several & (page.widths == np.bincount(page.widths, counts).argmax())
+    has_numbers = counts.any() and (counts[alike] > 0).mean() >= 0.25  # or else it is a table of labels
+    weights = counts if has_numbers else several
     width = int(np.bincount(page.widths, weights).argmax())
     typical = (weights > 0) & (page.widths == width)
     numeric = (is_number[typical].sum(axis=0) > is_word[typical].sum(axis=0)) & has_numbers

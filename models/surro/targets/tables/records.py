@@ -12,6 +12,7 @@ import numpy as np
 from surro.errors import InvalidInput, TooLarge
 from surro.targets.tables import limits
 from surro.targets.tables.documents import Reading
+from surro.targets.tables.frames import grid_of
 from surro.targets.tables.grid import Cells, Grid, counted, quoted
 from surro.targets.tables.layout import find_table
 from surro.targets.tables.page import Page
@@ -31,7 +32,7 @@ def read_records(text: str, reading: Reading) -> Grid:
         for number, row in enumerate(rows, 1):
             if not isinstance(row, dict):
                 raise InvalidInput(f"row {number} of the JSON is {quoted(row)}; expected an object for each row")
-        return Grid("json", list(_columns(rows, "", 1)), counted(len(rows)))
+        return grid_of(list(_columns(rows, "", 1)), "json")
     except json.JSONDecodeError as error:
         cut = error.msg.startswith("Unterminated") or not re.search(r"[\]}]", text[error.pos :])
         raise InvalidInput(f"the JSON is {'truncated' if cut else 'not valid'}: {error}", line=error.lineno) from None

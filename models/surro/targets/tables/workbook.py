@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 from surro.errors import InvalidInput, TooLarge
 from surro.targets.tables import limits
 from surro.targets.tables.documents import Reading, Reference
-from surro.targets.tables.grid import Cells, Grid, counted, folded, quoted
+from surro.targets.tables.grid import Cells, Grid, asked_names, counted, folded, quoted
 from surro.targets.tables.layout import find_table
 from surro.targets.tables.page import Page
 
@@ -67,11 +67,10 @@ def _only_table(book: CalamineWorkbook, names: list[str], reading: Reading) -> G
             grids.append(_read_sheet(book, name, reading))
         except TooLarge:
             raise
-        except InvalidInput as fault:
+        except InvalidInput as error:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            faults.append((sheet.height * sheet.width, fault))
-    asked = {folded(name) for name in [*reading.inputs, *reading.outputs] if isinstance(name, str)}
-    hits = [len(asked & {folded(column.name) for column in grid.columns}) for grid in grids]
+            faults.append((sheet.height * sheet.width, error))
+    hits = [len(asked_names(reading) & {folded(column.name) for column in grid.columns}) for grid in grids]
     grids = [grid for grid, count in zip(grids, hits, strict=True) if count == max(hits)]
     sizes = [len(grid.lines) * len(grid.columns) for grid in grids]
     size, fault = max(faults, key=lambda entry: entry[0], default=(0, InvalidInput("the workbook has no sheets")))

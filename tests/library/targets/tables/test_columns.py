@@ -60,6 +60,15 @@ def test_a_typo_in_the_only_column_of_numbers(read, row):
         read("\n".join(["x,y", *rows]))
 
 
+def test_percent_and_currency_signs(read):
+    table = read('x,y\n12.5%,"$1,200.50"\n-3 %,($4.00)\n')
+    assert (table.x[:, 0].tolist(), table.y[:, 0].tolist()) == ([12.5, -3], [1200.5, -4])
+    assert "'12.5%' is read as 12.5" in table.target.description
+    for cells in (["0.5", "12%"], ["$5", "5 €"]):
+        with pytest.raises(InvalidInput, match="has a unit that other values lack"):
+            read(column(*cells))
+
+
 def test_a_typo_in_an_unused_column_does_no_harm(read):
     assert read("x,z,y\n1,1,1\n2,oops,2\n3,3,3\n", inputs="x").target.rows == 3
 

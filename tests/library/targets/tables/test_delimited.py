@@ -86,7 +86,6 @@ FORMS = {
     "footer with no gap": CSV + "End of data\n",
     "totals": CSV + "Total,1342,3019\n",
     "statistics": CSV + "\nMean,335.5,754.75\nStd dev,1,1\n",
-    "totals with no label": CSV + "7.875,1342,3019\n",
     "subtotal": among_rows("Subtotal,1280,10.25"),
     "names in capitals": " A , B ,Y \n" + ROWS,
     "r's row names": HEADER + "".join(f'"{n}",{row}\n' for n, row in enumerate(ROWS.split(), 1)),
@@ -158,6 +157,8 @@ def test_encodings(read, name, encoding):
 
 def test_numbers_as_names(read):
     assert read("400,410,y\n" + ROWS).target.input_names == ["400", "410"]
+    assert read("m,2020,2021\na,1,2\nb,3,4\na,5,6\n", outputs="2021").target.input_names == ["m", "2020"]
+    assert "header=false" in read("0,1,2\n" + ROWS, outputs=3).target.dropped_rows[0].reason
 
 
 def test_another_code_page_needs_its_name(read):
@@ -198,6 +199,22 @@ def test_every_lost_row_is_reported(read, content, lines):
     assert sorted(line for report in table.target.dropped_rows for line in report.lines) == lines
 
 
+@pytest.mark.parametrize("detail", ["key{},5", "key{}: 5", "This is line {} of the notes"])
+def test_more_details_than_rows(read, detail):
+    table = read("".join(detail.format(n) + "\n" for n in range(40)) + GERMAN)
+    assert (table.x.tolist(), table.target.dropped_rows[0].count) == (X, 40)
+
+
+def test_a_long_run_of_spaces_is_no_trouble(read):
+    assert read("a" + " " * 500_000 + "b c y\n" + SPACED, outputs=3).x.tolist() == X
+
+
+def test_totals_with_no_label(read):
+    assert read("x,y\n1,4\n2,3\n3,2\n4,1\n10,10\n").target.dropped_rows[0].lines == [6]
+    assert read("x,y\n" + "".join(f"{2**n},{3 * 2**n}\n" for n in range(30))).target.rows == 30
+    assert read("x,y\n1,1\n9e9,9e9\n2,2\n3,3\n9e9,9e9\n").target.rows == 5
+
+
 def test_a_last_column_of_notes_may_be_left_off(read):
     content = "a,b,y,note\n" + ROWS.replace("-0.25", '-0.25,"wet, cold"')
     assert read(content, inputs=["a", "b"]).x.tolist() == X
@@ -225,6 +242,7 @@ LONG = "a,b,y\n" + "".join(f"{n},{n % 3},{n / 4:.3f}\n" for n in range(20))
         (HEADER + "1,2,3,4\n" + ROWS, "line 2 has 4 values"),
         (CSV + "1,2,3,4\n", "line 6 has 4 values"),
         ("a,y\n1,5,2,5\n3,5,4,5\n", "line 1 has 2 names, and the rows below have 4 values"),
+        ("a,y\n1,7,5\n2,8,5\n", "line 1 has 2 names, and the rows below have 3 values"),
         (CSV + "\nc,d,e\n" + ROWS, "line 7 starts a second table.*skip_rows=6"),
         ("1.5,2O,3\n" + ROWS, "line 1 has '2O' among numbers.*header=true"),
         (HEADER, "no rows of data"),

@@ -87,7 +87,7 @@ def test_two_sheets_with_tables(read, saved):
 
 
 NOT_TABLES = {
-    "is empty": [b"", b" \r\n\n", b"\xef\xbb\xbf", workbook(data=[])],
+    "is empty": [b"[{}]", b"", b" \r\n\n", b"\xef\xbb\xbf", workbook(data=[])],
     "is binary": [random.Random(0).randbytes(5000), bytes(100), b"\x89PNG\r\n", gzip.compress(b"x,y\n1,2\n")],
     "truncated": [FORMS[form][:-30] for form in ("json", "parquet", "xlsx")] + [FORMS["json lines"][:-3]],
     "zip archive": [zipped("table.csv", "x,y\n1,2\n")],
