@@ -3,6 +3,7 @@
 python -m benchmarks.faults [COUNT [SEED]]
 """
 
+import random
 import sys
 import tempfile
 from contextlib import closing
@@ -12,6 +13,8 @@ from tests.service.backends import S3, PostgreSQL, cluster, small_disk
 from tests.service.faults import Harness
 from tests.service.servers import Server
 
+PROCESS_FAULTS = ["kill_worker", "kill_worker", "kill_api", "kill_supervisor", "kill_all", "terminate", "stall_worker"]
+
 
 def main(count: int = 200, seed: int = 0) -> None:
     folder = Path(tempfile.mkdtemp(prefix="surro-faults-"))
@@ -19,18 +22,25 @@ def main(count: int = 200, seed: int = 0) -> None:
     with small_disk(folder / "disk", 256) as mounted:
         assert mounted, "a tmpfs could not be mounted"
         with closing(Server(folder / "embedded", data_dir=folder / "disk", workers=2).start()) as server:
-            _run("SQLite and a folder", Harness(server, seed), count // 2)
+            _run("SQLite and a folder", Harness(server, seed), ["fill_disk"], count // 2)
     with (
         PostgreSQL() as postgresql,
         S3() as s3,
         closing(Server(folder / "cluster", workers=2, **cluster(postgresql, s3)).start()) as server,
     ):
-        _run("PostgreSQL and S3", Harness(server, seed, postgresql, s3), count - count // 2)
+        _run(
+            "PostgreSQL and S3",
+            Harness(server, seed, postgresql, s3),
+            ["kill_database", "kill_file_store"],
+            count - count // 2,
+        )
 
 
-def _run(name: str, harness: Harness, count: int) -> None:
+def _run(name: str, harness: Harness, own_faults: list[str], count: int) -> None:
+    rng, kinds = random.Random(harness.seed), PROCESS_FAULTS + own_faults
+    faults = [kind for _ in range(count) for kind in rng.sample(kinds, len(kinds))][:count]
     try:
-        print(f"{name}: every check held.", harness.run(count))
+        print(f"{name}: every check held.", harness.run(faults))
     finally:
         print(dict(harness.done), flush=True)
 

@@ -20,7 +20,6 @@ from tests.service.servers import Server, alive, until
 from tests.service.traffic import Traffic
 
 PAUSES = {"predict": 0.2, "poll": 0.5, "browse": 5, "formula": 1.5, "upload": 8}
-PROCESS_FAULTS = ["kill_worker", "kill_worker", "kill_api", "kill_supervisor", "kill_all", "terminate", "stall_worker"]
 
 
 def fill(folder):
@@ -48,11 +47,9 @@ class Harness:
     longest_stall: float = 14  # past both the takeover and the supervisor's patience
     done: Counter = field(default_factory=Counter)
 
-    def run(self, count):
-        """Every kind of fault comes once before any comes again."""
+    def run(self, faults):
+        """`faults` are names of methods. Returns how the acknowledged work ended."""
         self.rng = random.Random(self.seed)
-        kinds = PROCESS_FAULTS + (["kill_database", "kill_file_store"] if self.postgresql else ["fill_disk"])
-        faults = [kind for _ in range(count) for kind in self.rng.sample(kinds, len(kinds))][:count]
         self.server.train("reciprocal_sum", tolerance=1e-2)
         with Traffic(self.server.url, self.seed, PAUSES) as self.traffic:
             for fault in faults:
@@ -137,18 +134,17 @@ class Harness:
         return True
 
     def _audit(self):
-        """Returns how the acknowledged work ended."""
         server, traffic = self.server, self.traffic
         self._load_the_model()
-        until(lambda: not any(_listed(server, "/jobs", status=status) for status in ("queued", "running")), 600, 0.5)
-        assert traffic.targets.items() <= {target["name"]: target for target in _listed(server, "/targets")}.items()
-        jobs = {job["id"]: job for job in _listed(server, "/jobs")}
+        until(lambda: not any(server.listed("/jobs", status=status) for status in ("queued", "running")), 600, 0.5)
+        assert traffic.targets.items() <= {target["name"]: target for target in server.listed("/targets")}.items()
+        jobs = {job["id"]: job for job in server.listed("/jobs")}
         assert traffic.jobs.keys() <= jobs.keys()
         for job in jobs.values():
             assert job["status"] == "succeeded" or "worker died" in job["error"], job
         versions = [
             (version["job"], (model["name"], version["version"]))
-            for model in _listed(server, "/models")
+            for model in server.listed("/models")
             for version in server.ask("GET", f"/models/{model['name']}")["versions"]
         ]
         succeeded = {id: (job["model"], job["version"]) for id, job in jobs.items() if job["status"] == "succeeded"}
@@ -177,8 +173,3 @@ class Harness:
             noted = {*connection.scalars(sa.select(schema.loose_files.c.key).where(schema.loose_files.c.job.is_(None)))}
         assert used <= present
         return present - used <= noted
-
-
-def _listed(server, path, **filters):
-    page = server.ask("GET", path, params=filters)
-    return page["items"] + (_listed(server, path, **filters | {"after": page["next"]}) if page["next"] else [])

@@ -37,6 +37,12 @@ def alive(process):
     return False
 
 
+def problem(answer, status):
+    """The detail of an answer that must be a problem document with this status."""
+    assert (answer.status_code, answer.headers["content-type"]) == (status, "application/problem+json"), answer.text
+    return answer.json()["detail"]
+
+
 class Server:
     """`settings` are those of `ServiceSettings`, and `env` holds any other variables."""
 
@@ -160,6 +166,11 @@ class Server:
 
     def predict(self, model, inputs, **fields):
         return self.ask("POST", "/predict", json={"model": model, "inputs": inputs, **fields})
+
+    def listed(self, path, **filters):
+        """The items of every page."""
+        page = self.ask("GET", path, params=filters)
+        return page["items"] + (self.listed(path, **filters | {"after": page["next"]}) if page["next"] else [])
 
     def ask(self, method, path, **options):
         """The JSON of an answer that must be a success."""
