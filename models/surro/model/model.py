@@ -49,17 +49,18 @@ class Model:
 
     def __call__(self, /, *x: Any, out_of_domain: Policy = "reject", **named: Any) -> Any:
         """The outputs, or class probabilities: `(rows, columns)`. A lone row gives `(columns,)`, or a number."""
-        rows = self._arguments(x, named)
+        ready = len(x) == 1 and not named and self._program.takes(x[0])
+        rows = x[0] if ready else rows_of_call(x, named, self.card.inputs)
         return shaped_like(rows, self._evaluate(rows, out_of_domain)[1])
 
     def jacobian(self, /, *x: Any, out_of_domain: Policy = "reject", **named: Any) -> Any:
         """The network's first derivatives in the user's units: `[row][output][input]`, or one row's alone."""
-        rows = self._arguments(x, named)
+        rows = rows_of_call(x, named, self.card.inputs)
         return shaped_like(rows, self._jacobian(self._evaluate(rows, out_of_domain)[0]))
 
     def hessian(self, /, *x: Any, out_of_domain: Policy = "reject", **named: Any) -> Any:
         """The network's second derivatives in the user's units: `[row][output][input][input]`, or one row's alone."""
-        rows = self._arguments(x, named)
+        rows = rows_of_call(x, named, self.card.inputs)
         return shaped_like(rows, self._hessian(self._evaluate(rows, out_of_domain)[0]))
 
     def predict(
@@ -120,15 +121,11 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.card, self.network, self.domain, self.samples, self.intervals)
 
-    def _arguments(self, x: tuple[Any, ...], named: dict[str, Any]) -> Array:
-        ready = len(x) == 1 and not named and self._program.takes(x[0])
-        return x[0] if ready else rows_of_call(x, named, self.card.inputs)
-
     def _evaluate(self, x: Array, policy: Policy) -> tuple[Array, Array, Indices]:
         """The rows as they were evaluated, their outputs, and the numbers of those that are out of the domain."""
         if policy not in _POLICIES:
             raise InvalidInput(f"out_of_domain must be 'reject', 'allow' or 'clip', not {policy!r}")
-        y, clean = self._program(x)
+        y, clean = self._program.run(x)
         if clean and self._is_box:
             return x, y, _NO_ROWS
         x = self._flat(x)
@@ -138,7 +135,7 @@ class Model:
             reasons["range"] = np.asarray(self._beyond(x).any(axis=1))
             if policy == "clip":
                 x = x.clip(self.domain.low, self.domain.high)
-                y, clean = self._program(x)
+                y, clean = self._program.run(x)
         outside = self._judge(x, reasons | self.domain.gaps(x), policy)
         return x, y if clean else self._finite(y, "output"), outside
 

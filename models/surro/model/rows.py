@@ -70,7 +70,7 @@ def shaped_like(rows: Array, values: Array) -> Any:
     """
     if rows.ndim == 1:
         return values[0, 0] if values.shape[1] == 1 else values[0]
-    return values.reshape(rows.shape[:-1] + values.shape[1:])
+    return values if rows.ndim == 2 else values.reshape(rows.shape[:-1] + values.shape[1:])
 
 
 def _plain_row(data: Any, inputs: Sequence[Input]) -> Array | None:

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,11 +18,11 @@ ONE, ZERO = np.ones(1), np.zeros(1)
 ANY_NUMBER = np.array([[-np.inf, np.inf, 0]])
 
 
-def unit(activation: str = "identity", sign: float = 0) -> Program:
+def unit(activation: str = "identity", sign: float = 0) -> Callable:
     """The activation, or the decoder's exp, of the one input."""
     encoder = Encoder(np.zeros(1, int), np.zeros(1, int), ZERO, ZERO, ONE)
     member = Layer(ONE[None], ZERO, activation), Layer(ONE[None], ZERO, "identity")
-    return Program(Network(encoder, (member,), Decoder(ZERO, ONE, sign * ONE)), ANY_NUMBER, 1, machine_code())
+    return Program(Network(encoder, (member,), Decoder(ZERO, ONE, sign * ONE)), ANY_NUMBER, 1, machine_code()).run
 
 
 def magnitudes(least: float, most: float) -> np.ndarray:
@@ -78,8 +79,8 @@ def test_a_processor_without_wide_vectors():
     ranges = np.column_stack([model.domain.low, model.domain.high, np.zeros(5)])
     program = Program(model.network, ranges, 3, MachineCode(list(ACTIVATIONS), Processor("generic", "")))
     x = points(model)
-    assert_agrees(program(x)[0], model.network(x))
-    assert_agrees(program(x[3])[0], model.network(x[3:4]))
+    assert_agrees(program.run(x)[0], model.network(x))
+    assert_agrees(program.run(x[3])[0], model.network(x[3:4]))
 
 
 def test_threads_share_a_model():

@@ -32,18 +32,23 @@ GROUP = 8  # units summed side by side, which hides the latency of each one's ad
 CLEAN, SUSPECT, NO_MEMORY = range(3)  # SUSPECT: an input is out of range, or an input or output is not finite
 
 _TOGETHER = 2  # units activated side by side, for the same reason; divides GROUP
+_DATA, _SHAPE = 0, 2  # among an array's fields, as `PyArray_DATA` and `PyArray_DIMS` in NumPy's ABI read them
 _LINE = 64  # bytes in a cache line
 
 
 class Interpreter:
-    """Writes `run(program, x, y, rows) -> status` into `code`. The first three are C-contiguous NumPy arrays."""
+    """Writes `run((program, x, y)) -> status` into `code`. The three are C-contiguous NumPy arrays, and y is 2-D.
+
+    They come as one tuple because ctypes takes longer over each argument than a small network takes to run.
+    """
 
     def __init__(self, activations: Sequence[str], lanes: int) -> None:
-        self.code = code = Assembler(POINTER, POINTER, POINTER, INTEGER)
+        self.code = code = Assembler(POINTER)
         self.activations, self.lanes = activations, lanes
         self.zero = code.term(ir.VectorType(FLOAT, lanes)(0.0))
-        self.program, x, y = map(self._data, code.function.args[:3])
-        rows = code.term(code.function.args[3])
+        arrays = [self._fields(self._fields(code.function.args[0], tuple)[i].value) for i in range(3)]
+        self.program, x, y = (Memory(code, array[_DATA].value, FLOAT) for array in arrays)
+        rows = Memory(code, arrays[2][_SHAPE].value, INTEGER)[0]
         self.cursor, self.status = code.variable(code.term(INTEGER(0))), code.variable(code.term(INTEGER(CLEAN)))
         inputs, features, self.columns, members, self.widest, softmax = (self._count() for _ in range(6))
         header = self.cursor[0]
@@ -63,10 +68,9 @@ class Interpreter:
         code.call("free", ir.VoidType(), memory)
         code.ir.ret(self.status[0].value)
 
-    def _data(self, array: ir.Value) -> Memory:
-        """An array's values. Their address follows the object's header, as NumPy's `PyArray_DATA` has it."""
-        field = Memory(self.code, array, ir.IntType(8)).after(object.__basicsize__)
-        return Memory(self.code, self.code.ir.load(field.pointer, typ=POINTER), FLOAT)
+    def _fields(self, instance: ir.Value, header: type = object) -> Memory:
+        """The words that follow a Python object's header: a tuple's items, or the fields of an array."""
+        return Memory(self.code, instance, ir.IntType(8)).after(header.__basicsize__).of(POINTER)
 
     def _allocate(self, vectors: Term) -> tuple[ir.Value, Memory]:
         """A block to free, and the vectors in it, which straddle no cache line."""

@@ -16,7 +16,7 @@ from surro.model.kernel.interpreter import CLEAN, GROUP, NO_MEMORY, Interpreter
 from surro.model.network import Layer, Network
 
 _FLOAT64 = np.dtype(np.float64)
-_SIGNATURE = c_int64, py_object, py_object, py_object, c_int64
+_SIGNATURE = c_int64, py_object
 # Multiplications below which a call keeps the GIL: to win it back from a busy thread takes milliseconds.
 _BRIEF = 500_000
 
@@ -62,12 +62,12 @@ class Program:
             and flags.aligned
         )
 
-    def __call__(self, x: Array) -> tuple[Array, bool]:
+    def run(self, x: Array) -> tuple[Array, bool]:
         """`(rows, columns)`, and whether all inputs were in range and all outputs finite. x must pass `takes`."""
         rows = x.size // self._inputs
         y = np.empty((rows, self._columns))
-        run = self._code.lone if rows == 1 else self._code.few if rows <= self._brief_rows else self._code.many
-        status = run(self._stream, x, y, rows)
+        function = self._code.lone if rows == 1 else self._code.few if rows <= self._brief_rows else self._code.many
+        status = function((self._stream, x, y))
         if status == NO_MEMORY:
             raise MemoryError
         return y, status == CLEAN
