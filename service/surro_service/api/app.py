@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -12,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import compile_path
 
 import surro
 from surro.errors import suggestion
@@ -48,7 +50,8 @@ def create_app(settings: ServiceSettings, runtime_dir: Path) -> FastAPI:
             Middleware(CheckedJson),
             Middleware(Revealing, cache),
         ],
-        exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
+        # FastAPI would answer these in its own way. Every other error reaches Observed.
+        exception_handlers={HTTPException: _refuse_route, RequestValidationError: _refuse_content},
     )
     app.state.settings, app.state.store, app.state.guard = settings, store, guard
     app.state.predictor, app.state.closing = Predictor(cache), asyncio.Event()
@@ -68,13 +71,22 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.store.close()
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
-    """Answers the errors that FastAPI would answer in its own way. All others reach `Observed`."""
-    failure, path = problems.failure(error), request.scope["path"]
+async def _refuse_content(request: Request, error: Any) -> Response:
+    # A location begins with "body", "query", "path" or "header", which is worth saying only when it is all.
+    faults = [{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]
+    body = request.scope["route"].body_field
+    fields = list(getattr(body and body.field_info.annotation, "model_fields", ()))
+    return problems.response(request.scope["path"], problems.failure(problems.invalid(faults, fields)))
+
+
+async def _refuse_route(request: Request, error: Any) -> Response:
+    path, failure = request.scope["path"], problems.failure(error)
     if failure.detail == "Not Found":
         hint = suggestion(path, request.app.openapi()["paths"]) or " The routes are listed at /docs."
         failure = problems.Failure(404, f"there is no route {path[:200]!r}.{hint}")
-    elif failure.status == 405:
-        allowed = failure.headers.get("Allow", "")
-        failure = problems.Failure(405, f"{path[:200]!r} takes {allowed}, not {request.method}", {}, failure.headers)
+    elif failure.status == 405:  # Starlette lists only the methods of the first route that has the path
+        routes = request.app.openapi()["paths"].items()
+        methods = {method.upper() for url, item in routes if compile_path(url)[0].match(path) for method in item}
+        allowed = ", ".join(sorted(methods)) or "GET"
+        failure = problems.Failure(405, f"{path[:200]!r} takes {allowed}, not {request.method}", {}, {"Allow": allowed})
     return problems.response(path, failure)

@@ -11,10 +11,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
+from pydantic import TypeAdapter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from surro.errors import DamagedModel
 from surro.model.file import load
+from surro.schema import Name
 from surro_service.api.board import Board, Location
 from surro_service.api.served import Served
 from surro_service.errors import NotFound
@@ -24,6 +26,7 @@ from surro_service.store.store import Store
 _POLL_SECONDS = 0.25  # how soon a change that no answer of this server has revealed is noticed
 _PATIENCE_SECONDS = 2  # with a silent database, before a model's last known place is used
 _CARD_BYTES = 32 << 10
+_NAME: TypeAdapter[str] = TypeAdapter(Name)
 
 Wanted = tuple[str, int | None]  # a model's name, and a version or None for the current one
 
@@ -36,7 +39,7 @@ class ModelCache:
         self._size = 0
         self._by_file: WeakValueDictionary[Location, Served] = WeakValueDictionary()
         self._loading: dict[tuple[Wanted, int], asyncio.Task[Served]] = {}
-        self._offline = False
+        self._outage: int | None = None  # while the database is down, the revision at which it went
 
     def loaded(self, name: str, version: int | None) -> Served | None:
         entry = self._entries.get(wanted := (name, version))
@@ -48,6 +51,8 @@ class ModelCache:
     async def get(self, name: str, version: int | None) -> Served:
         if served := self.loaded(name, version):
             return served
+        if not _NAME.validator.isinstance_python(name):
+            raise NotFound(f"There is no model named {name[:100]!r}.")
         attempt = (name, version), self._revision[0]
         if not (task := self._loading.get(attempt)):
             task = self._loading[attempt] = asyncio.create_task(self._load(*attempt))
@@ -58,8 +63,8 @@ class ModelCache:
         """Brings the board up to the database's revision."""
         with suppress(*STORE_OUTAGES):
             self._board.announce(await asyncio.to_thread(self._store.models.revision))
-            if self._offline:  # what was looked up meanwhile was only the last that was known
-                self._offline = False
+            if self._outage is not None:  # what was looked up meanwhile was only the last that was known
+                self._outage = None
                 self._entries = OrderedDict((wanted, (served, -1)) for wanted, (served, _) in self._entries.items())
 
     async def follow(self) -> None:
@@ -85,7 +90,7 @@ class ModelCache:
 
     async def _locate(self, wanted: Wanted) -> Location:
         known = self._board.recall(*wanted)
-        if known and self._offline:
+        if known and self._outage == self._revision[0]:
             return known
         try:
             return await asyncio.wait_for(asyncio.to_thread(self._ask, wanted), _PATIENCE_SECONDS if known else None)
@@ -95,7 +100,7 @@ class ModelCache:
         except STORE_OUTAGES:  # TimeoutError is among them
             if not known:
                 raise
-            self._offline = True
+            self._outage = self._revision[0]
             return known
 
     def _ask(self, wanted: Wanted) -> Location:

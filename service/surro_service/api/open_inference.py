@@ -3,8 +3,10 @@
 https://github.com/kserve/open-inference-protocol/blob/main/specification/protocol/inference_rest.md
 """
 
+import asyncio
 import reprlib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -29,6 +31,7 @@ from surro_service.api.predictor import Body, Reply, predictor_of
 from surro_service.api.problems import validated
 from surro_service.api.served import Served, check_rows
 from surro_service.prediction import MAX_VALUES, PredictOptions
+from surro_service.store.loose_files import STORE_OUTAGES
 
 _HEADER_LENGTH = "inference-header-content-length"
 _Count = Annotated[Integer, Field(ge=0, le=1 << 40)]
@@ -72,11 +75,12 @@ class InferenceRequest(Document):
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"], responses={"default": {"model": InferenceError}})
 
-_EXAMPLE = {"inputs": [{"name": "inputs", "shape": [1, 2], "datatype": "FP64", "data": [0, 0]}]}
+_TENSOR = {"name": "inputs", "shape": [1, 2], "datatype": "FP64", "data": [0, 0]}
+_EXAMPLES = {"For sine_ratio": {"value": {"inputs": [_TENSOR]}}}
 _BODY = {
     "requestBody": {
         "required": True,
-        "content": {"application/json": {"schema": inline_schema(InferenceRequest), "example": _EXAMPLE}},
+        "content": {"application/json": {"schema": inline_schema(InferenceRequest), "examples": _EXAMPLES}},
     }
 }
 
@@ -113,10 +117,15 @@ async def model_infer(request: Request, name: str) -> Response:
 
 @router.get("/models/{name}/versions/{version}")
 async def version_metadata(request: Request, name: str, version: int | None) -> dict[str, Any]:
-    served = await _served(request, name, version)
+    served = await predictor_of(request).cache.get(name, version)
+    versions = [served.version]
+    if version is None:
+        with suppress(*STORE_OUTAGES):  # a client asks this before it predicts, which needs no database
+            detail = await asyncio.to_thread(request.app.state.store.models.get, name)
+            versions = [stored.version for stored in detail.versions]
     return {
         "name": name,
-        "versions": [str(served.version)],
+        "versions": [str(number) for number in versions],
         "platform": "surro",
         "inputs": [{"name": "inputs", "datatype": "FP64", "shape": [-1, len(served.inputs)]}],
         "outputs": [{"name": "outputs", "datatype": "FP64", "shape": [-1, len(served.columns)]}],
@@ -126,7 +135,7 @@ async def version_metadata(request: Request, name: str, version: int | None) -> 
 @router.get("/models/{name}/versions/{version}/ready")
 async def version_ready(request: Request, name: str, version: int | None) -> dict[str, Any]:
     try:
-        await _served(request, name, version)
+        await predictor_of(request).cache.get(name, version)
     except DamagedModel as error:
         raise HTTPException(400, str(error)) from None  # in this protocol, a 4xx means "not ready"
     return {"name": name, "ready": True}
@@ -136,11 +145,6 @@ async def version_ready(request: Request, name: str, version: int | None) -> dic
 async def version_infer(request: Request, name: str, version: int | None) -> Response:
     read = partial(_read, name, version, request.headers.get(_HEADER_LENGTH))
     return await predictor_of(request).respond(request, read)
-
-
-async def _served(request: Request, name: str, version: int | None) -> Served:
-    options = validated(PredictOptions, {"model": name, "version": version})
-    return await predictor_of(request).cache.get(options.model, options.version)
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Protocol, TypeVar, TypeVarTuple
 
 from starlette.requests import Request
 from starlette.responses import Response
 
 from surro.arrays import Array
+from surro.errors import OutOfDomain
 from surro.model.prediction import Prediction
 from surro_service.api.bodies import SMALL_BYTES, Intake
 from surro_service.api.cache import ModelCache
@@ -46,11 +48,20 @@ class Predictor:
         """Small steps run on the event loop, where they cost no hop, and large ones in a thread."""
         async with self._intake.body(request) as body:
             small = len(body) <= SMALL_BYTES
-            call = await self.run(small, read, body)
+            call = await self._run(small, read, body)
             served = await self.cache.get(call.options.model, call.options.version)
-            x = await self.run(small, call.rows, served)
-            content, headers = await self.run(served.is_quick(len(x), call.options), _answer, call, served, x)
+            x = await self._run(small, call.rows, served)
+            content, headers = await self.predict(served, x, call.options, partial(call.reply, served))
         return Response(content, headers=headers)
+
+    async def predict(
+        self, served: Served, x: Array, options: PredictOptions, write: Callable[[Prediction], _Result]
+    ) -> _Result:
+        try:
+            return await self._run(served.is_quick(len(x), options), lambda: write(served.predict(x, options)))
+        except OutOfDomain:
+            served.outside.inc()
+            raise
 
     def answer_now(self, call: Call) -> Reply | None:
         """The same steps with no waiting, or None if the model must be loaded or the work is long."""
@@ -58,17 +69,13 @@ class Predictor:
         if served := self.cache.loaded(options.model, options.version):
             x = call.rows(served)
             if served.is_quick(len(x), options):
-                return _answer(call, served, x)
+                return call.reply(served, served.predict(x, options))
         return None
 
-    async def run(self, quick: bool, step: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
+    async def _run(self, quick: bool, step: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
         if quick:
             return step(*arguments)
         return await asyncio.get_running_loop().run_in_executor(self._threads, step, *arguments)
-
-
-def _answer(call: Call, served: Served, x: Array) -> Reply:
-    return call.reply(served, served.predict(x, call.options))
 
 
 def predictor_of(request: Request) -> Predictor:

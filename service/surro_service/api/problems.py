@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any, TypeVar
 
-from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -50,9 +49,6 @@ def failure(error: Exception) -> Failure:
         return Failure(status, str(error), error.facts)
     if isinstance(error, HTTPException):
         return Failure(error.status_code, str(error.detail), headers=error.headers or {})
-    if isinstance(error, RequestValidationError):
-        # A location begins with "body", "query", "path" or "header", which is worth saying only when it is all.
-        return failure(_invalid([{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]))
     if isinstance(error, ClientDisconnect):
         return Failure(400, "the connection closed before the body was complete")
     if isinstance(error, STORE_OUTAGES):
@@ -75,8 +71,11 @@ def response(path: str, failure: Failure) -> Response:
     return Response(json.dumps(problem | facts), status, headers, PROBLEM)
 
 
-def _invalid(faults: Sequence[Mapping[str, Any]], fields: Sequence[str] = ()) -> InvalidInput:
-    """Pydantic's findings as one error that names each field, its value and what was expected."""
+def invalid(faults: Sequence[Mapping[str, Any]], fields: Sequence[str]) -> InvalidInput:
+    """Pydantic's findings as one error that names each field, its value and what was expected.
+
+    `fields` are the names from which one near an unknown name is suggested.
+    """
     lines = [_described(fault, fields) for fault in faults[:_MOST_FAULTS]]
     more = [f"and {len(faults) - _MOST_FAULTS} more"] if len(faults) > _MOST_FAULTS else []
     cause = faults[0].get("ctx", {}).get("error")
@@ -88,13 +87,13 @@ def validated(kind: type[_Document], fields: Any, *others: str, text: bool = Fal
     try:
         return kind.model_validate_strings(fields) if text else kind.model_validate(fields)
     except ValidationError as error:
-        raise _invalid(error.errors(), [*kind.model_fields, *others]) from None
+        raise invalid(error.errors(), [*kind.model_fields, *others]) from None
 
 
 def _described(fault: Mapping[str, Any], fields: Sequence[str]) -> str:
     place = ".".join(str(part)[:100] for part in fault["loc"])
     if fault["type"] == "extra_forbidden":
-        return f"unknown field {place!r}.{suggestion(place, fields)}".removesuffix(".")
+        return f"unknown field {place!r}.{suggestion(place.rpartition('.')[2], fields)}".removesuffix(".")
     message = fault["msg"].removeprefix("Value error, ")
     if fault["type"] not in ("missing", "value_error"):
         message += f", but got {reprlib.repr(fault['input'])}"

@@ -31,9 +31,11 @@ def run(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path) -
     os.environ.update(OPENBLAS_NUM_THREADS="1", PROMETHEUS_MULTIPROC_DIR=str(runtime_dir))
     logs.configure(settings)
     gc.disable()
+    from surro.model.kernel.program import machine_code
     from surro_service.api.app import create_app
     from surro_service.api.protocol import Protocol, ShortCut
 
+    machine_code()  # compiled now, so that no request waits for it
     app = create_app(settings, runtime_dir)
     config = uvicorn.Config(
         app,

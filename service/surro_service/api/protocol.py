@@ -6,7 +6,7 @@ short cut gives only 200s. Any other request, and any that fails here, goes byte
 to the application, which is therefore the one place that errors come from.
 """
 
-import asyncio
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from time import perf_counter
@@ -26,6 +26,7 @@ from surro_service.api.predictor import Predictor, Reader
 
 _MAX_HEAD = 4096
 _NEEDING_UVICORN = {b"expect", b"transfer-encoding", b"content-encoding", b"upgrade"}
+_UPGRADE = re.compile(rb"\r\nupgrade:[^\r\n]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +101,7 @@ class Protocol(HttpToolsProtocol):
             data = self._release()
         busy = self._parsing or self.flow.write_paused or (self.cycle is not None and not self.cycle.response_complete)
         if busy or not self._take(data):
-            super().data_received(data)
+            super().data_received(data if self._parsing else _without_upgrade(data))
 
     def _take(self, data: bytes) -> bool:
         """Answers or holds the data if it is one request, or the start of one, that the short cut can serve."""
@@ -139,8 +140,7 @@ class Protocol(HttpToolsProtocol):
         return data
 
     def _set_timer(self) -> None:
-        loop: asyncio.AbstractEventLoop = self.loop
-        self.timeout_keep_alive_task = loop.call_later(self.timeout_keep_alive, self.timeout_keep_alive_handler)
+        self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.timeout_keep_alive_handler)
 
     def timeout_keep_alive_handler(self) -> None:
         if self._active and not self.transport.is_closing():
@@ -166,3 +166,9 @@ class Protocol(HttpToolsProtocol):
         self._held = []
         self._unset_keepalive_if_required()
         super().connection_lost(exc)
+
+
+def _without_upgrade(data: bytes) -> bytes:
+    """Java's HttpClient offers HTTP/2 with an ordinary request, and httptools would then drop that request's body."""
+    offer = _UPGRADE.search(data, 0, data.find(b"\r\n\r\n", 0, _MAX_HEAD) + 1)
+    return data[: offer.start()] + data[offer.end() :] if offer else data

@@ -3,7 +3,7 @@
 from struct import Struct
 
 from surro.arrays import Array
-from surro.errors import OutOfDomain, TooLarge
+from surro.errors import TooLarge
 from surro.model.model import Model
 from surro.model.prediction import Prediction
 from surro_service.api import metrics
@@ -27,7 +27,7 @@ class Served:
         self.row = None if any(column.categories for column in card.inputs) else Struct(f"{len(self.inputs)}d")
         """Packs a row of numbers; None when an input is text."""
         self._work = model.network.weights + _WRITING_A_NUMBER * len(self.columns)
-        self._rows, self._outside = metrics.ROWS.labels(name), metrics.OUT_OF_DOMAIN_ROWS.labels(name)
+        self._rows, self.outside = metrics.ROWS.labels(name), metrics.OUT_OF_DOMAIN_ROWS.labels(name)
 
     def is_quick(self, rows: int, options: PredictOptions) -> bool:
         searches = (not self.model.domain.is_box) + (options.interval is not None)
@@ -41,16 +41,12 @@ class Served:
         if values > MAX_VALUES:
             message = f"the answer would hold {values:,} numbers, and the limit is {MAX_VALUES:,}; send fewer rows"
             raise TooLarge(message, limit=MAX_VALUES)
-        try:
-            prediction = self.model.predict(
-                x, options.out_of_domain, jacobian=options.jacobian, hessian=options.hessian, interval=options.interval
-            )
-        except OutOfDomain:
-            self._outside.inc()
-            raise
+        prediction = self.model.predict(
+            x, options.out_of_domain, jacobian=options.jacobian, hessian=options.hessian, interval=options.interval
+        )
         self._rows.inc(len(x))
         if outside := len(prediction.out_of_domain_rows):
-            self._outside.inc(outside)
+            self.outside.inc(outside)
         return prediction
 
     def _directions(self, options: PredictOptions) -> int:

@@ -3,6 +3,7 @@
 https://um-bridge-benchmarks.readthedocs.io/en/docs/umbridge/protocol.html
 """
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from surro.arrays import Array
 from surro.errors import InvalidInput
 from surro.model.prediction import Policy, Prediction
 from surro.model.rows import as_rows
-from surro.schema import Document, Integer, Name, Number
+from surro.schema import Document, Integer, Number
 from surro_service.api.parameters import TheStore
 from surro_service.api.predictor import predictor_of
 from surro_service.api.served import Served
@@ -31,7 +32,7 @@ class BridgeConfig(Document):
 class BridgeModel(Document):
     model_config = ConfigDict(json_schema_extra={"examples": [{"name": "sine_ratio"}]})
 
-    name: Name
+    name: str
     config: BridgeConfig | None = None
 
 
@@ -104,48 +105,45 @@ async def output_sizes(request: Request, body: BridgeModel) -> dict[str, Any]:
 
 @router.post("/Evaluate")
 async def evaluate(request: Request, body: BridgePoint) -> dict[str, Any]:
-    prediction, notes = await _predict(request, body)
-    return {"output": prediction.outputs.tolist(), **notes}
+    return await _answer(request, body, lambda found: found.outputs.tolist())
 
 
 @router.post("/Gradient")
 async def gradient(request: Request, body: BridgeGradient) -> dict[str, Any]:
     """`sens` times the Jacobian."""
-    prediction, notes = await _predict(request, body, jacobian=True)
-    assert prediction.jacobian is not None
-    return {"output": _applied(prediction.jacobian[0].T, sens=body.sens), **notes}
+    return await _answer(request, body, lambda found: _applied(found.jacobian[0].T, sens=body.sens), jacobian=True)
 
 
 @router.post("/ApplyJacobian")
 async def apply_jacobian(request: Request, body: BridgeJacobian) -> dict[str, Any]:
     """The Jacobian times `vec`."""
-    prediction, notes = await _predict(request, body, jacobian=True)
-    assert prediction.jacobian is not None
-    return {"output": _applied(prediction.jacobian[0], vec=body.vec), **notes}
+    return await _answer(request, body, lambda found: _applied(found.jacobian[0], vec=body.vec), jacobian=True)
 
 
 @router.post("/ApplyHessian")
 async def apply_hessian(request: Request, body: BridgeHessian) -> dict[str, Any]:
     """The Hessian of `sens` times the outputs, times `vec`."""
-    prediction, notes = await _predict(request, body, hessian=True)
-    assert prediction.hessian is not None
-    return {"output": _applied(prediction.hessian[0].T, sens=body.sens, vec=body.vec), **notes}
+    vectors = {"sens": body.sens, "vec": body.vec}
+    return await _answer(request, body, lambda found: _applied(found.hessian[0].T, **vectors), hessian=True)
 
 
 async def _served(request: Request, body: BridgeModel) -> Served:
     return await predictor_of(request).cache.get(body.name, body.config.version if body.config else None)
 
 
-async def _predict(request: Request, body: BridgePoint, **derivatives: bool) -> tuple[Prediction, dict[str, Any]]:
-    """The prediction, and the fields that warn of it, which a client that does not know them ignores."""
+async def _answer(request: Request, body: BridgePoint, output: Callable[[Any], Any], **asked: bool) -> dict[str, Any]:
     served = await _served(request, body)
-    options = PredictOptions(model=body.name, **dict(body.config or ()), **derivatives)
-    x = as_rows(body.input, served.model.card.inputs)
-    prediction = await predictor_of(request).run(served.is_quick(1, options), served.predict, x, options)
-    notes: dict[str, Any] = {"tolerance_met": False} if served.missed_goal else {}
-    if len(prediction.out_of_domain_rows):
-        notes["out_of_domain_rows"] = [0]
-    return prediction, notes
+
+    def write(prediction: Prediction) -> dict[str, Any]:
+        answer = {"output": output(prediction)}
+        if served.missed_goal:
+            answer["tolerance_met"] = False
+        if len(prediction.out_of_domain_rows):
+            answer["out_of_domain_rows"] = [0]
+        return answer
+
+    options = PredictOptions(model=body.name, **dict(body.config or ()), **asked)
+    return await predictor_of(request).predict(served, as_rows(body.input, served.model.card.inputs), options, write)
 
 
 def _applied(derivatives: Array, **vectors: list[float]) -> Any:

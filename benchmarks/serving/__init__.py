@@ -1,0 +1,1 @@
+"""Surro against other model servers, all around one network. Run as `python -m benchmarks.serving`."""
