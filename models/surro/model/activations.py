@@ -9,6 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+DECAY_FLOOR = 1e-4  # keeps `decay` smooth at 0
+
 
 @dataclass(frozen=True)
 class Activation:
@@ -33,6 +35,10 @@ def _algebraic_slope(xp: Any, z: Any, a: Any) -> Any:
     return 1 / (q * xp.sqrt(q))
 
 
+def _root(xp: Any, z: Any) -> Any:
+    return xp.sqrt(xp.abs(z) + DECAY_FLOOR)
+
+
 ACTIVATIONS = {
     "identity": Activation(lambda xp, z: z, lambda xp, z, a: 0 * z + 1, lambda xp, z, a, s: 0 * z),
     "tanh": Activation(lambda xp, z: xp.tanh(z), lambda xp, z, a: 1 - a * a, lambda xp, z, a, s: -2 * a * s, "Tanh"),
@@ -47,6 +53,12 @@ ACTIVATIONS = {
     "sin": Activation(lambda xp, z: xp.sin(z), lambda xp, z, a: xp.cos(z), lambda xp, z, a, s: -a, "Sin"),
     # Two squares make an exact product.
     "square": Activation(lambda xp, z: z * z, lambda xp, z, a: 2 * z, lambda xp, z, a, s: 0 * z + 2),
+    # Of a squared distance, it is a radial basis function.
+    "decay": Activation(
+        lambda xp, z: xp.exp(-_root(xp, z)),
+        lambda xp, z, a: -a * xp.sign(z) / (2 * _root(xp, z)),
+        lambda xp, z, a, s: a * (1 + 1 / _root(xp, z)) / (4 * (xp.abs(z) + DECAY_FLOOR)),
+    ),
     # Shaped like tanh, and several times cheaper to evaluate.
     "algebraic": Activation(
         lambda xp, z: z / xp.sqrt(1 + z * z), _algebraic_slope, lambda xp, z, a, s: -3 * z * s / (1 + z * z)

@@ -115,7 +115,7 @@ class Linearisation:
         return torch.cat([(delta @ a.T).view(-1) for delta, a in zip(self.deltas(u), self.inputs, strict=True)])
 
     def write_jacobian(self, deltas: list[Tensor], points: slice, out: Tensor) -> None:
-        """Fill `out` (weights, points) with the gradient, at each of those points, of the sum that `deltas` came from."""
+        """Fill `out` (weights, points) with each point's gradient of the sum that `deltas` came from."""
         for block, delta, a in zip(out.split_with_sizes(self.mlp.sizes), deltas, self.inputs, strict=True):
             torch.mul(delta[:, None, points], a[None, :, points], out=block.view(len(delta), len(a), -1))
 

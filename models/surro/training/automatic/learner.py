@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from surro.arrays import Array
+from surro.arrays import Array, Indices
 from surro.model.network import Network
 from surro.training import levenberg_marquardt as lm
 from surro.training.automatic.task import Task
@@ -13,8 +13,9 @@ from surro.training.loss import SquaredError
 from surro.training.mlp import Mlp, columns
 from surro.training.scaling import rms
 
-POINTS_PER_WEIGHT = 4
-_POOL_RATIO = 8  # candidates for each point trained on
+_POINTS_PER_WEIGHT = 6
+_MEMORY = 0.9  # of a point's attention, from one round to the next
+_POOL_RATIO = 12  # candidates for each point trained on
 _MOST_CANDIDATES = 200_000
 
 
@@ -25,7 +26,6 @@ class Learner:
     state: lm.State
     gain: Array  # (outputs,): the size of what is left to learn, by which this member's outputs are multiplied
     attention: Array  # for each of the pool's points, a fading memory of its error as a multiple of the typical one
-    density: float = POINTS_PER_WEIGHT
 
     @classmethod
     def on(cls, task: Task, frame: Network, hidden: tuple[int, ...], activations: tuple[str, ...]) -> Self:
@@ -41,7 +41,7 @@ class Learner:
 
     @property
     def points(self) -> int:
-        return int(self.density * self.mlp.size) + 200
+        return _POINTS_PER_WEIGHT * self.mlp.size + 200
 
     @property
     def network(self) -> Network:
@@ -57,12 +57,10 @@ class Learner:
         """After a round of steps on one choice of points. It ends early when the time is up."""
         run, device = task.run, task.run.device(self.mlp.size)
         task.pool.extend(min(_POOL_RATIO * self.points, _MOST_CANDIDATES))
-        attention, rows, weight, error = self._choose(task)
+        attention, rows, weight = self._choose(task)
         target = columns(_left(task, self.frame, rows) / self.gain, device)
         loss = SquaredError(target, columns(weight[:, None] / weight.sum() / len(target), device).expand_as(target))
-        problem = lm.Problem(
-            self.mlp, columns(self.frame.encoder(task.pool.x[rows]), device), loss, PRIOR * error / len(rows)
-        )
+        problem = lm.Problem(self.mlp, columns(self.frame.encoder(task.pool.x[rows]), device), loss)
         state, last = replace(self.state, weights=self.state.weights.to(device), stalled=False), 0.0
         for _ in range(steps):
             if state.stalled or run.remaining < last:
@@ -73,7 +71,7 @@ class Learner:
             run.step(state.objective * float(np.mean(self.gain**2)))
         return replace(self, state=state, attention=attention)
 
-    def _choose(self, task: Task) -> tuple[Array, Array, Array]:
+    def _choose(self, task: Task) -> tuple[Array, Indices, Array]:
         """Importance sampling that changes little from round to round: the attention, the rows and their weights.
 
         The pool's first rows are always taken. A later one is taken when its errors make up for its place in the line.
@@ -82,17 +80,14 @@ class Learner:
         with np.errstate(all="ignore"):
             errors = np.abs(_left(task, self.network, slice(None)) / self.gain).max(axis=1)
             now = np.nan_to_num(errors / errors.mean())
-        attention = np.maximum(now, FADE * np.pad(self.attention, (0, count - len(self.attention))))
-        priority = 1 + attention**POWER
+        attention = np.maximum(now, _MEMORY * np.pad(self.attention, (0, count - len(self.attention))))
+        priority = 1 + attention
         order = np.argsort((np.arange(count) + 1) / priority)
         rows = order[: self.points]
         chance = np.minimum(1, priority[rows] * (rows[-1] + 1) / priority[rows[-1]] / count)
-        return attention, rows, chance**-UNBIAS, min(float(np.mean(errors**2)), 1)
+        return attention, rows, 1 / chance
 
 
-FADE, POWER, UNBIAS, PRIOR = 0.9, 1.0, 1.0, 0.0
-
-
-def _left(task: Task, network: Network, rows: Array | slice) -> Array:
+def _left(task: Task, network: Network, rows: Indices | slice) -> Array:
     """What the network's members leave unexplained at some of the pool's points."""
     return network.decoder.inverse(task.pool.y[rows][:, task.outputs]) - network.undecoded(task.pool.x[rows])
