@@ -77,6 +77,8 @@ def compare(models: dict[str, Model], rows: int) -> None:
 
 
 def ways_of_calling(model: Model) -> None:
+    x = np.random.default_rng(0).random((400, 3))
+    table = surro.fit((x, np.sin(x.sum(axis=1))), time_limit=1)
     row = points(model)[5]
     values = row.tolist()
     named = dict(zip(model.card.target.input_names, values, strict=True))
@@ -84,6 +86,7 @@ def ways_of_calling(model: Model) -> None:
         "model(array)": lambda: model(row),
         "model(list)": lambda: model(values),
         "model(**named)": lambda: model(**named),
+        "table_model(array)": lambda: table(x[0]),
         "model.jacobian(array)": lambda: model.jacobian(row),
         "model.hessian(array)": lambda: model.hessian(row),
         'model.export("torchscript")': lambda: model.export("torchscript"),
@@ -102,6 +105,7 @@ def first_prediction(model: Model) -> None:
 
 def main() -> None:
     models = {name: surro.fit(name) for name in TARGETS}
+    models["sine_ratio, tolerance 0"] = surro.fit("sine_ratio", tolerance=0, time_limit=10)
     models["8-32-32-1 tanh"] = fixed = example(["linear"] * 8, [[(32, "tanh"), (32, "tanh")]])
     models["2-1500-1 sin"] = example(members=[[(1500, "sin")]])
     torch.set_num_threads(1)
