@@ -13,7 +13,7 @@ from tests.service.backends import S3, PostgreSQL, cluster, small_disk
 from tests.service.faults import Harness
 from tests.service.servers import Server
 
-PROCESS_FAULTS = ["kill_worker", "kill_worker", "kill_api", "kill_supervisor", "kill_all", "terminate", "stall_worker"]
+PROCESS_FAULTS = ["kill_worker"] * 3 + ["kill_api", "stall_worker"] * 2 + ["kill_supervisor", "kill_all", "terminate"]
 
 
 def main(count: int = 200, seed: int = 0) -> None:
@@ -22,7 +22,7 @@ def main(count: int = 200, seed: int = 0) -> None:
     with small_disk(folder / "disk", 256) as mounted:
         assert mounted, "a tmpfs could not be mounted"
         with closing(Server(folder / "embedded", data_dir=folder / "disk", workers=2).start()) as server:
-            _run("SQLite and a folder", Harness(server, seed), ["fill_disk"], count // 2)
+            _run("SQLite and a folder", Harness(server, seed), ["fill_disk"] * 3, count // 2)
     with (
         PostgreSQL() as postgresql,
         S3() as s3,
@@ -31,7 +31,7 @@ def main(count: int = 200, seed: int = 0) -> None:
         _run(
             "PostgreSQL and S3",
             Harness(server, seed, postgresql, s3),
-            ["kill_database", "kill_file_store"],
+            ["kill_database", "kill_database", "kill_file_store"],
             count - count // 2,
         )
 

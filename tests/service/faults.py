@@ -19,7 +19,7 @@ from tests.service.backends import S3, PostgreSQL
 from tests.service.servers import Server, alive, until
 from tests.service.traffic import Traffic
 
-PAUSES = {"predict": 0.2, "poll": 0.5, "browse": 5, "formula": 1.5, "upload": 8}
+PAUSES = {"predict": 0.2, "poll": 0.5, "browse": 5, "formula": 2.5, "upload": 12}
 
 
 def fill(folder):
@@ -56,6 +56,7 @@ class Harness:
                 self._wait_for_work()
                 getattr(self, fault)()
                 self.done[fault] += 1
+                print(self.done.total(), fault, flush=True)
         assert not self.traffic.surprises
         return self._audit()
 

@@ -16,7 +16,7 @@ from surro.targets.definition import Target
 from surro.training import feasibility
 from surro_service.api.parameters import DEFAULT_LIMIT, KNOWN_QUERY, Limit, TheStore
 from surro_service.documents import MAX_INTEGER, History, Job, Page, Status, TrainRequest
-from surro_service.errors import Busy
+from surro_service.errors import Busy, NotFound, Unavailable
 from surro_service.store.database import OUTAGES
 from surro_service.store.store import Store
 
@@ -59,7 +59,13 @@ async def train(
     def check(target: Target) -> None:
         feasibility.check(target, body.settings())
 
-    job = await run_in_threadpool(store.jobs.submit, body, idempotency_key, check)
+    scanning = request.app.state.scanning.exists()
+    try:
+        job = await run_in_threadpool(store.jobs.submit, body, idempotency_key, check)
+    except NotFound:
+        if scanning:
+            raise Unavailable("The service is still reading its --targets files. Wait for GET /ready.") from None
+        raise
     log.info("A job was accepted", extra={"job_id": job.id, "target": job.target})
     with suppress(*OUTAGES):  # the job is stored, and the caller must learn that
         job = await _waited(job, wait, store, request)

@@ -18,9 +18,9 @@ from threading import Thread
 
 import psutil
 
-TICK_SECONDS = 0.05
+TICK_SECONDS = 0.1
 STOP_SECONDS = 8
-STALLED_TICKS = 200  # about 10 s
+STALLED_TICKS = 100  # about 10 s
 LONGEST_PAUSE_SECONDS = 10
 
 log = logging.getLogger(__name__)

@@ -1,5 +1,6 @@
 """`surro serve` and `surro worker`: which processes there are, and what each is given."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -91,6 +92,7 @@ def _api(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path) 
 
 
 def _worker(settings: ServiceSettings, scanning: Path) -> None:
+    gc.disable()  # until the worker has imported everything
     from surro_service.jobs import worker
 
     worker.run(settings, scanning)

@@ -1,5 +1,6 @@
 """A worker process: it takes one job at a time from the queues that it can serve."""
 
+import gc
 import logging
 import os
 import signal
@@ -88,6 +89,8 @@ class Worker:
         signal.signal(signal.SIGTERM, lambda *_: self._leave())
         from surro_service.jobs import training  # torch takes seconds to import; the rest must not wait for it
 
+        gc.freeze()  # a full collection would otherwise walk torch's objects, in the middle of a fit
+        gc.enable()
         training.warm_up()
         log.info("A worker is ready", extra={"worker": self._id})
         signal.signal(signal.SIGTERM, lambda *_: self._stopping.set())

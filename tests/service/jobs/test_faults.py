@@ -10,7 +10,7 @@ def test_embedded(new_server, tmp_path):
         require(mounted, "needs the right to mount a tmpfs")
         server = new_server(data_dir=tmp_path / "disk")
         faults = ["kill_worker", "fill_disk", "kill_api", "stall_worker", "kill_supervisor"]
-        assert Harness(server, seed=0, longest_stall=3).run(faults)["interrupted jobs"]
+        assert Harness(server, seed=0, longest_stall=3).run(faults)["succeeded"] > 1
         server.stop()
 
 
