@@ -20,7 +20,7 @@ from tests.service.servers import Server
 COLUMNS = 20
 SHORT = {"float_precision": 6}
 FORMS = {  # how polars writes each, and how pandas is told to read it
-    "csv": ({}, {"float_precision": "round_trip"}),
+    "csv": ({}, {}),
     "short": (SHORT, {}),
     "quoted": (SHORT | {"quote_style": "always"}, {}),
     "spaces": (SHORT | {"separator": " "}, {"sep": " "}),

@@ -14,7 +14,7 @@ from surro.targets.tables import limits, numerals
 from surro.targets.tables.documents import Reading
 from surro.targets.tables.grid import PADDING, Cells, Grid, asked_names, counted, dropped, folded, quoted
 from surro.targets.tables.layout import find_table
-from surro.targets.tables.page import BATCH_CELLS, COMMENT, Page
+from surro.targets.tables.page import COMMENT, Page
 
 DELIMITERS = "\t;,| "  # a space is last, since text in any kind of file has spaces
 SAMPLED_LINES = 300
@@ -142,15 +142,12 @@ def _page(rows: pl.DataFrame, delimiter: str) -> Page:
     usual = int(np.bincount(widths, widths * (np.bincount(widths)[widths] > 1) + 1).argmax())
     width = min(int(widths.max()), usual + 10)
     limits.check_shape(len(rows) // 2, usual - 1)
-    batches = []
-    for batch in rows.iter_slices(max(BATCH_CELLS // width, 1)):
-        cells = batch["text"].str.split_exact(delimiter, width - 1).struct.unnest()
-        if batch["text"].str.contains(f"[{PADDING.replace(delimiter, '')}{HELD}]").any():
-            cells = cells.select(pl.all().str.strip_chars(PADDING))
-        if batch["text"].str.contains(HELD, literal=True).any():
-            cells = cells.select(pl.all().str.replace_all(HELD, delimiter, literal=True).str.strip_chars(PADDING))
-        batches.append(cells)
-    columns = [Cells.of_text("", column) for column in pl.concat(batches).iter_columns()]
+    cells = rows.lazy().select(pl.col("text").str.split_exact(delimiter, width - 1)).unnest("text")
+    if text.str.contains(HELD, literal=True).any():
+        cells = cells.select(pl.all().str.replace_all(HELD, delimiter, literal=True).str.strip_chars(PADDING))
+    elif text.str.contains(f"[{PADDING.replace(delimiter, '')}]").any():
+        cells = cells.select(pl.all().str.strip_chars(PADDING))
+    columns = [Cells.of_text("", column) for column in cells.collect(engine="streaming").iter_columns()]
     return Page("text", columns, rows["line"].to_numpy(), widths, delimiter, rows["source"])
 
 

@@ -51,9 +51,9 @@ def read_file(path: Path, reading: Reading) -> Grid:
     text, encoding = decode(path.read_bytes(), reading.encoding)
     if JSON_START.match(text[:OPENING]) and not reading.delimiter:
         return replace(read_records(text, reading), encoding=encoding)
-    limits.check_shape(max(text.count("\n"), text.count("\r")) // 3, 1)  # blank lines aside, that is too many
     ended = text.endswith(("\n", "\r"))
     data = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).encode(errors="replace")
+    limits.check_shape(data.count(b"\n") // 3, 1)  # blank lines aside, that is too many
     del text  # each copy of a large file is let go as soon as the next exists
     lines = pl.read_lines(data).to_series()
     del data
