@@ -5,6 +5,7 @@ from collections.abc import Iterable, Set
 from pathlib import Path
 
 from surro.targets.definition import Target
+from surro.targets.scanning import scan
 from surro_service.documents import ImportFailure
 from surro_service.store.workers import Offer
 
@@ -15,8 +16,6 @@ def find_offer(files: Iterable[Path], taken_names: Set[str]) -> Offer:
     targets: dict[str, Target] = {}
     failures = []
     for file in dict.fromkeys(files):
-        from surro.targets.scanning import scan
-
         found = scan(file)
         faults = [found.traceback] if found.traceback else []
         for target in found.targets:

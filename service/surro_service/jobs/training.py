@@ -7,12 +7,14 @@ from surro.errors import SurroError, TrainingFailed
 from surro.model.model import Model
 from surro.model.settings import Settings
 from surro.targets.builtin import builtins
+from surro.targets.simulator import Simulator
 from surro.targets.source import Function, Table
 from surro.targets.tables import load_table
 from surro.training.fit import train
 from surro.training.progress import Watcher
 from surro_service.jobs.patience import persistently
 from surro_service.jobs.promotion import objection
+from surro_service.jobs.python_targets import open_simulator
 from surro_service.jobs.reporter import Reporter
 from surro_service.settings import ServiceSettings
 from surro_service.store.attempts import Attempt
@@ -39,13 +41,13 @@ def run(attempt: Attempt, reporter: Reporter, store: Store, settings: ServiceSet
         persistently(partial(store.attempts.fail, attempt, _explained(error)))
 
 
-def _source(attempt: Attempt, reporter: Reporter, store: Store, settings: ServiceSettings) -> Function | Table:
+def _source(
+    attempt: Attempt, reporter: Reporter, store: Store, settings: ServiceSettings
+) -> Function | Table | Simulator:
     target = attempt.target
     if target.kind == "formula":
         return Function.of_formulas(target)
     if target.kind == "python":
-        from surro_service.jobs.python_targets import open_simulator
-
         return open_simulator(target.name, attempt.job, settings, store.database, reporter.check)
     if attempt.values_key is None:
         return builtins()[target.name]

@@ -1,5 +1,6 @@
 """A worker process: it takes one job at a time from the queues that it can serve."""
 
+import ctypes
 import gc
 import logging
 import os
@@ -135,6 +136,7 @@ class Worker:
         if not job.ended:
             self._leave()  # to return would tell DBOS that the job is done
         log.info("A job has ended", extra=job.model_dump(include={"status", "model", "version", "promoted", "error"}))
+        _release_memory()
 
     def _leave(self) -> NoReturn:
         """Ends the process from any thread, without waiting for a fit or for DBOS."""
@@ -142,3 +144,10 @@ class Worker:
             self._store.attempts.hand_back(self._id)
         finally:
             os._exit(0)
+
+
+def _release_memory() -> None:
+    """glibc would keep the most that any job has used."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

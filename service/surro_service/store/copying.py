@@ -118,9 +118,6 @@ def _copy_rows(snapshot: sa.Connection, connection: sa.Connection, destination: 
             continue
         for rows in snapshot.execute(table.select().execution_options(yield_per=ROWS_AT_ONCE)).mappings().partitions():
             connection.execute(table.insert(), [dict(row) for row in rows])
-        if (serial := table.autoincrement_column) is not None and not destination.database.embedded:
-            sequence = sa.func.pg_get_serial_sequence(table.name, serial.name)
-            connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
     jobs = schema.jobs
     connection.execute(jobs.update().where(jobs.c.status == "running").values(status="queued", worker=None))
     for job in connection.execute(jobs.select().where(jobs.c.status == "queued").order_by(jobs.c.number)).all():
