@@ -30,9 +30,9 @@ class Declaration(Document):
 
 
 def target(
-    *,
     inputs: Bounds,
     outputs: Outputs = "output",
+    *,
     name: str | None = None,
     vectorized: bool = False,
     workers: int = 1,

@@ -19,13 +19,14 @@ _GAUSSIAN, _MATERN, _RIDGES, _POLYNOMIAL = Radial(), Radial(rough=True), Radial(
 
 # The cheapest come first, in case time runs out.
 FAMILIES = (
-    Family((_GAUSSIAN,)),
     Family((_MATERN,), warped=False),
+    Family((_GAUSSIAN,)),
     Family((_POLYNOMIAL,)),
     Family((_RIDGES,)),
     Family((_GAUSSIAN,) * 3),
     Family((_POLYNOMIAL, _RIDGES)),
     Family((_POLYNOMIAL,) * 2),
+    Family((_RIDGES,) * 2),
 )
 
 
@@ -73,11 +74,17 @@ class Blend:
 
     @classmethod
     def _weighed(cls, processes: list[Process], y: Array, left_out: Array) -> Self:
-        """The weights, positive and of sum 1, with the least squared error."""
-        misses = (left_out - y) / np.ptp(y)
-        misses /= max(np.linalg.norm(misses, axis=1).min(), 1e-30)
-        weights = nnls(np.vstack([misses.T, np.ones(len(misses))]), np.r_[np.zeros(len(y)), 1])[0]
-        weights[weights < 0.05 * weights.sum()] = 0
+        """The weights, positive and of sum 1, with the least squared error.
+
+        That error is itself noisy, and flatters a family with many parameters; so such a family is handicapped, and
+        a ridge shares the weight among those that are about as good.
+        """
+        handicaps = np.array([[1 + len(process.parameters) / len(y) / 2] for process in processes])
+        misses = (left_out - y) / np.ptp(y) * handicaps
+        sizes = np.linalg.norm(misses, axis=1) + 1e-30
+        system = np.vstack([misses.T, np.diag(sizes) / 2, np.full(len(sizes), sizes.min())]) / sizes.min()
+        weights = nnls(system, np.eye(1, len(system), len(system) - 1)[0])[0]
+        weights[weights < 0.07 * weights.sum()] = 0
         weights /= weights.sum()
         return cls(processes, weights, y, weights @ left_out)
 
@@ -101,7 +108,7 @@ def _suits(family: Family, u: Array) -> bool:
     points, inputs = u.shape
     if inputs == 1 and _RIDGES in family.kernels:
         return False
-    return family in FAMILIES[:2] or len(family.prior(inputs)[0]) <= min(points, TUNING_POINTS) / 2
+    return (family == FAMILIES[1] and points > 10) or len(family.prior(inputs)[0]) <= min(points, TUNING_POINTS) * 0.65
 
 
 def _start(family: Family, inputs: int, rng: np.random.Generator) -> Array:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack, solve_triangular
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from surro.arrays import Array
 from surro.training.scarce.kernels import Kernel
@@ -97,7 +97,7 @@ class Process:
         return (np.vstack(list(self._blocks(bent, bent))) - half.T @ half) * np.outer(slope, slope), noise
 
 
-class _Likelihood(Process):
+class Likelihood(Process):
     """A process that keeps each kernel's matrix and pull-back."""
 
     def _covariance(self) -> Array:
@@ -131,23 +131,22 @@ def tuned(
     mean, deviation = family.prior(u.shape[1])
 
     def objective(parameters: Array) -> tuple[float, Array]:
-        value, gradient = _Likelihood(family, parameters, u, y, warp).misfit()
+        value, gradient = Likelihood(family, parameters, u, y, warp).misfit()
         away = (parameters - mean) / deviation
         return value + float(away @ away) / 2, gradient + away / deviation
 
-    def check(_: Array) -> None:
+    def check(intermediate_result: object) -> None:
         if not go_on():
             raise StopIteration
 
     low, high = mean - 5 * deviation, mean + 5 * deviation
     low[:2], high[:2] = (-36, -2 if family.warped else 1), (3, 3 if family.warped else 1)
-    bounds = list(zip(low, high, strict=True))
     found = minimize(
         objective,
         start,
         jac=True,
         method="L-BFGS-B",
-        bounds=bounds,
+        bounds=Bounds(low, high),
         options={"maxfun": steps, "maxiter": steps, "maxcor": 30, "ftol": 1e-6, "maxls": 8},
         callback=check,
     )

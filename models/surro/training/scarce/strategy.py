@@ -18,17 +18,18 @@ from surro.training import automatic
 from surro.training.examination import TEST_POINTS, evidence
 from surro.training.failure_region import function_domain
 from surro.training.goal import Goal
-from surro.training.metrics import measure, nrmse
-from surro.training.outcome import Fitted, Outcome
+from surro.training.metrics import nrmse
+from surro.training.outcome import Outcome
 from surro.training.run import Run
 from surro.training.scarce.account import Account, FormulaAccount, among
+from surro.training.scarce.distillation import distil
 from surro.training.scarce.teacher import Teacher
 
 FEWEST_POINTS = 3
 MOST_TAUGHT = 1500  # points
 SURVEY = (8, 64, 256, 1024)  # points by which a function must still seem cheap: a rare hang can make it dear
 _TRIAL = 200  # points that a teacher may try, when there will be enough to train directly
-_PLENTY, _CHEAP_SECONDS = 20_000, 4e-4  # from so many calls this quick, a teacher saves less than it costs
+_PLENTY, _CHEAP_SECONDS = 20_000, 1e-4  # from so many calls this quick, a teacher saves less than it costs
 _GROWTH = 1.5
 _MARGIN = 0.6  # the rounds end at this share of the goal: an estimate can be low, and distilling adds a little
 
@@ -48,7 +49,7 @@ def spend(account: Account, goal: Goal) -> Outcome:
     if plentiful(account) or len(account) > MOST_TAUGHT:
         return _directly(account, goal)
     teacher, reason = _in_rounds(account, goal)
-    return _distilled(teacher, reason, account, goal) if teacher else _directly(account, goal)
+    return distil(teacher, reason, goal, account.run) if teacher else _directly(account, goal)
 
 
 def _in_rounds(account: Account, goal: Goal) -> tuple[Teacher | None, StopReason]:
@@ -66,11 +67,10 @@ def _in_rounds(account: Account, goal: Goal) -> tuple[Teacher | None, StopReason
             continue
         last = not account.affordable
         seconds = 0.3 * run.remaining if last else (for_rounds - run.seconds) / 2
-        teacher = Teacher.fit(account.target, known.x, known.y, teacher, run, seconds)
-        allowed = _where_it_works(account)
-        if last or _shortfall(teacher, goal, allowed).max() <= _MARGIN:
+        teacher = Teacher.fit(account.target, known.x, known.y, _where_it_works(account), teacher, run, seconds)
+        if last or teacher.shortfall(goal).max() <= _MARGIN:
             checked = teacher.cross_validated(run, 0.2 * run.remaining)
-            met = _shortfall(checked, goal, allowed).max() <= _MARGIN
+            met = checked.shortfall(goal).max() <= _MARGIN
             if last or (
                 met and (np.ptp(known.y, axis=0).any() or len(known) >= _TRIAL)
             ):  # it may be flat but for a spot
@@ -79,14 +79,13 @@ def _in_rounds(account: Account, goal: Goal) -> tuple[Teacher | None, StopReason
         run.step(loss, loss)
         if len(account) >= _TRIAL and account.budget > MOST_TAUGHT:
             return None, account.limit
-        _next_round(account, teacher, _shortfall(teacher, goal, allowed), allowed)
+        _next_round(account, teacher, goal)
 
 
-def _next_round(account: Account, teacher: Teacher, shortfall: Array, allowed: Callable[[Array], Mask]) -> None:
+def _next_round(account: Account, teacher: Teacher, goal: Goal) -> None:
     before, count = len(account), int(len(account) * (_GROWTH - 1)) + 1
     count = account.affordable if account.affordable < 1.4 * count else count
-    urgency = np.minimum(shortfall / max(shortfall.max(), 1e-300), 1)
-    account.buy(teacher.next_points(count, urgency, allowed, account.run), patience=-account.fitting_reserve)
+    account.buy(teacher.next_points(count, goal, account.run), patience=-account.fitting_reserve)
     _spread(account, before + count)
 
 
@@ -103,44 +102,6 @@ def _where_it_works(account: Account) -> Callable[[Array], Mask]:
     known = account.everything()
     domain = function_domain(account.target, known.x[~known.failed], known.x[known.failed], np.random.default_rng(0))
     return lambda x: ~domain.gaps(x).get("failure_region", np.zeros(len(x), dtype=bool))
-
-
-def _shortfall(teacher: Teacher, goal: Goal, allowed: Callable[[Array], Mask]) -> Array:
-    """For each output, the largest ratio of an error to its bound; huge where the goal is "as low as can be"."""
-    typical, everything = teacher.samples(teacher.left_out, allowed)
-    outputs = measure(teacher.target, typical, "cross_validation", everything).outputs.values()
-    errors = np.array([[e.nrmse, e.max_abs_error, e.max_rel_error] for e in outputs], dtype=np.float64)
-    bounds = np.column_stack([goal.tolerance, goal.max_abs_error, goal.max_rel_error])
-    return np.asarray((np.clip(np.nan_to_num(errors, nan=1), 0, 1e100) / np.maximum(bounds, 1e-100)).max(axis=1))
-
-
-def _distilled(teacher: Teacher, reason: StopReason, account: Account, goal: Goal) -> Outcome:
-    """The errors are the teacher's out-of-fold ones, plus the network's own departure from the teacher."""
-    run, allowed = account.run, _where_it_works(account)
-    typical = teacher.samples(teacher.left_out, allowed)[0]
-    # Independent errors add in squares, so a fifth of the teacher's costs 2 %. More will do if the goal leaves room.
-    room = np.maximum(1, 0.5 / np.maximum(_shortfall(teacher, goal, allowed), 1e-12))
-    unbounded = np.full(len(room), np.inf)
-    closeness = Goal(np.clip(nrmse(typical.y, typical.predicted) / 5 * room, 1e-13, 0.03), unbounded, unbounded)
-
-    def lesson(x: Array) -> Array:
-        y = np.full((len(x), len(room)), np.nan)
-        for rows in np.array_split(np.flatnonzero(allowed(x)), 1 + len(x) // 2000):
-            y[rows] = teacher(x[rows])
-            run.report()
-        return y
-
-    fitted = automatic.learn(Function(teacher.target, lesson), closeness, run)
-    answers = fitted.network(teacher.x)
-    typical, everything = teacher.samples(teacher.left_out + (answers - teacher(teacher.x)), allowed)
-    if goal.met(measure(teacher.target, typical, "cross_validation", everything)):
-        reason = "tolerance"
-    elif reason == "tolerance":
-        reason = fitted.stop_reason if fitted.stop_reason != "tolerance" else "stalled"
-    used = {"method": "distillation", "teacher_points": len(teacher.x), "student": dict(fitted.findings.used)}
-    findings = fitted.findings.model_copy(update={"used": used})
-    train_mse = float(np.minimum(np.square(answers - teacher.y).mean(axis=0).max(), np.finfo(float).max))
-    return Outcome(Fitted(fitted.network, reason, train_mse, findings), typical, "cross_validation", everything)
 
 
 def _directly(account: Account, goal: Goal) -> Outcome:

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import surro
+from surro.targets.builtin import builtins
+from surro.targets.source import Function
+from surro.training.metrics import nrmse
+from surro.training.progress import Watcher
+from surro.training.sampling import uniform
+
+SQUARE = {"a": (0, 1), "b": (1, 2)}
+
+
+def true_error(model, function=None):
+    function = function or Function.of_formulas(model.card.target)
+    x = uniform(function.target, 5000, np.random.default_rng(1))
+    return nrmse(function.evaluate(x), model(x)).max()
+
+
+def test_200_evaluations_of_eight_inputs_give_a_good_model_and_an_honest_error():
+    model = surro.fit("control_law", max_evaluations=200, tolerance=2e-3, time_limit=600)
+    error = true_error(model, builtins()["control_law"])
+    assert model.card.evaluations <= 200
+    assert (model.card.metrics.method, model.card.tolerance_met) == ("cross_validation", True)
+    assert error < 3e-3
+    assert error / 2 < model.card.metrics.nrmse < 3 * error
+
+
+def test_it_stops_paying_once_the_tolerance_is_met():
+    model = surro.fit({"s": "sin(3*a) * b", "c": "7"}, SQUARE, max_evaluations=1000, tolerance=1e-3, time_limit=600)
+    assert (model.card.stop_reason, model.card.tolerance_met) == ("tolerance", True)
+    assert model.card.evaluations < 100
+    assert true_error(model) < 1.5e-3
+
+
+def test_a_goal_out_of_reach_is_not_claimed():
+    model = surro.fit("abs(a - b/2)", SQUARE, max_evaluations=40, time_limit=600)
+    assert (model.card.stop_reason, model.card.tolerance_met, model.card.evaluations) == ("max_evaluations", False, 40)
+    assert model.card.metrics.nrmse > true_error(model) / 2
+
+
+@pytest.mark.parametrize("cap", [3, 9, 2500, 30_000])
+def test_the_cap_is_hard(cap):
+    model = surro.fit("abs(a - b/2)", SQUARE, max_evaluations=cap, tolerance=1e-3 if cap > 100 else 0.1)
+    assert model.card.evaluations <= cap
+    assert np.isfinite(model([[0.5, 1.5]])).all()
+
+
+def test_a_cap_too_small_for_any_error_estimate_is_refused():
+    with pytest.raises(surro.InvalidInput, match="at least 3"):
+        surro.fit("a * b", SQUARE, max_evaluations=2)
+
+
+def test_the_same_request_gives_the_same_model():
+    steps = []
+    watcher = Watcher(on_progress=steps.append)
+    first, second = (
+        surro.fit("exp(a * b)", SQUARE, max_evaluations=25, tolerance=1e-2, time_limit=600, watcher=watcher)
+        for _ in range(2)
+    )
+    assert first([[0.3, 1.2]]) == second([[0.3, 1.2]])
+    assert steps
