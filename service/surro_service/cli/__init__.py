@@ -9,7 +9,9 @@ import surro
 from surro_service.cli import jobs, models, predict, server, targets, train
 from surro_service.cli.exits import exit_code
 
-app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    rich_markup_mode=None, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
 app.command()(server.serve)
 app.command()(train.train)
 app.command()(train.fit)

@@ -128,7 +128,7 @@ def _find_shape(text: str, inputs: Sequence[Input], reading: Reading) -> _Shape 
     shapes = [
         _Shape(delimiter, [cell.strip(PADDING) for cell in next(_split([line], delimiter))], number)
         for number, line in lines
-        if line.strip(PADDING) and not line.startswith("# ")
+        if line.strip(PADDING) and len(line) < csv.field_size_limit() and not line.startswith("# ")
         for delimiter in reading.delimiter or DELIMITERS
     ]
     if not shapes:
@@ -152,10 +152,10 @@ def _is_value(cell: str, column: Input) -> bool:
     return cell in column.categories if column.categories else bool(re.match(ANY_NUMBER, cell))
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Any:
+def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
     if delimiter == " ":
         lines = (" ".join(line.split()) for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _streamed(lines: Iterable[str], shape: _Shape, size: int) -> Iterator[Grid]:
@@ -182,14 +182,14 @@ def _is_units(cells: list[str]) -> bool:
 def _rows(lines: Iterable[str], shape: _Shape) -> Iterator[tuple[int, list[str]]]:
     """Each row's line and cells, less blank lines and comments."""
     data = (line.removeprefix("\ufeff") for line in islice(lines, shape.above, None))
-    reader, width = _split(data, shape.delimiter), len(shape.names)
+    reader, width = _split(data, shape.delimiter, strict=True), len(shape.names)
     try:
         for cells in reader:
             line = shape.above + reader.line_num
             if not any(cells) or cells[0].startswith("# " if len(cells) == width else "#"):
                 continue
             if len(cells) < width or any(cells[width:]):
-                raise InvalidInput(f"line {line} has {len(cells)} values, and {width} were expected. Correct it.")
+                raise InvalidInput(f"line {line}: expected {width} values, but found {len(cells)}. Correct it.")
             yield line, cells[:width]
     except UnicodeDecodeError as error:
         raise InvalidInput(f"the file is not all {error.encoding}. Give its --encoding, such as cp1252.") from None

@@ -29,7 +29,7 @@ def exit_code(command: Callable[[], int | None]) -> int:
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         path = context.command_path if context else "surro"
-        return _fail(f"{error.format_message()} See `{path} --help`.", Code.BAD_INPUT)
+        return _fail(f"{_ended(error.format_message())} See `{path} --help`.", Code.BAD_INPUT)
     except Unavailable as error:
         return _fail(str(error), Code.NO_SERVICE)
     except (InvalidInput, NotFound, Conflict) as error:
@@ -48,6 +48,10 @@ def exit_code(command: Callable[[], int | None]) -> int:
         if not isinstance(error, ValidationError):
             raise
         return _fail(explain(error), Code.BAD_INPUT)
+
+
+def _ended(sentence: str) -> str:
+    return sentence if sentence.endswith((".", "?")) else f"{sentence}."
 
 
 def _fail(message: str, code: Code) -> Code:

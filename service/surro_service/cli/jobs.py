@@ -107,6 +107,6 @@ def _described(client: "Client", job: "Job") -> list[str]:
         return [*lines, summary.invitation(card, job.model)]
     return [
         *lines,
-        f"It was not made the current version: {job.promotion_reason}",
+        f"It is not the current version. {job.promotion_reason}",
         f"To serve it anyway: surro models promote {job.model} {job.version}",
     ]

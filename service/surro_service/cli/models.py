@@ -142,7 +142,7 @@ def export(
         return None
     path = Path(file or f"{Path(model).stem if _is_file(model) else model}{SUFFIXES[format]}")
     if file is None and path.exists():
-        raise InvalidInput(f"{path} exists. To replace it, name it after the model; or name another file.")
+        raise InvalidInput(f"{path} exists. Give it as FILE to replace it, or name another file.")
     with replacing(path) as stream:
         stream.write(content)
     return note(f"Wrote {path} ({len(content):,} bytes).")

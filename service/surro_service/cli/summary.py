@@ -29,7 +29,7 @@ def of_card(card: "Card", title: str) -> list[str]:
         f"Measured on {metrics.points:,} {_MEASURED_ON[metrics.method]}:",
     ]
     for name in worst_first[:MOST_OUTPUTS]:
-        lines += [f"  {line}" for line in _of_errors(name, metrics.outputs[name])]
+        lines += _of_errors(name, metrics.outputs[name])
     if len(worst_first) > MOST_OUTPUTS:
         lines.append(f"  The other {len(worst_first) - MOST_OUTPUTS} outputs are no worse.")
     return lines + _findings(card)
@@ -84,18 +84,20 @@ def note_dropped(reports: "list[Dropped]") -> None:
 
 def _of_errors(name: str, errors: "Errors") -> list[str]:
     if errors.accuracy is not None:
-        return [f"{name} is right {errors.accuracy:.2%} of the time."]
-    share = f" ({errors.max_rel_error * 100:.2g}% of its value at most)" if errors.max_rel_error is not None else ""
+        return [f"  {name} is right {errors.accuracy:.2%} of the time."]
     place = [
         f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}"
         for key, value in (errors.max_abs_error_at or {}).items()
     ]
-    return [
+    at = f", at {some(place, 4)}" if place else ""
+    lines = [
         f"{name} is typically off by {errors.rmse:.2g}, which is {errors.nrmse:.2g} of its spread (NRMSE).",
-        f"  At worst it is off by {errors.max_abs_error:.2g}"
-        + (f", at {some(place, 4)}" if place else "")
-        + f"{share}.",
+        f"The largest error found is {errors.max_abs_error:.2g}{at}.",
     ]
+    if (share := errors.max_rel_error) is not None:
+        relative = f"{float(f'{share * 100:.2g}'):g}%" if share < 1 else "over 100%"
+        lines.append(f"The largest as a share of the true value is {relative}.")
+    return [f"  {lines[0]}", *(f"    {line}" for line in lines[1:])]
 
 
 def _findings(card: "Card") -> list[str]:

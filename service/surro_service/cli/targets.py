@@ -48,8 +48,10 @@ def show(name: Name, as_json: Json = False, url: Url = None) -> None:
     say(f"{target.name} is a {target.kind} target{size}.", *(target.description or "").splitlines(), "")
     show_table(["input", "range"], [(column.name, summary.domain(column)) for column in target.inputs])
     say("")
-    outputs = [(each.name, each.formula, some(each.classes) if each.classes else None) for each in target.outputs]
-    return show_table(["output", "formula", "classes"], outputs)
+    for output in target.outputs:
+        formula = f" = {' '.join(output.formula.split())}" if output.formula else ""
+        say(f"Output: {output.name}{formula}" + (f", one of {some(output.classes)}" if output.classes else ""))
+    return None
 
 
 @app.command()

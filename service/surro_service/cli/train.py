@@ -32,12 +32,15 @@ class Training:
             "--tolerance",
             "-t",
             metavar="NRMSE",
+            min=0,
             help="Stop at this RMSE over the output's spread; 0 is as low as time allows. "
             "Default: 1e-5, or none for a table.",
         ),
     ] = None
-    max_abs_error: Annotated[float | None, Option(metavar="X", help="A bound on the largest error.")] = None
-    max_rel_error: Annotated[float | None, Option(metavar="X", help="The same, as a share of the true value.")] = None
+    max_abs_error: Annotated[float | None, Option(metavar="X", min=0, help="A bound on the largest error.")] = None
+    max_rel_error: Annotated[
+        float | None, Option(metavar="X", min=0, help="The same, as a share of the true value.")
+    ] = None
     time_limit: Annotated[float | None, Option(metavar="SECONDS", help="Of fitting. Default: 60.")] = None
     max_evaluations: Annotated[int | None, Option(metavar="N", help="A cap on calls to the function.")] = None
     seed: Annotated[int | None, Option(metavar="N", help="Default: 0.")] = None
@@ -52,6 +55,8 @@ class Training:
         fields = given(**asdict(self))
         for assignment in fields.pop("others", []):
             _assign(fields, assignment)
+        for name in fields.keys() - Settings.model_fields.keys():
+            raise InvalidInput(f"--set: there is no setting {name!r}.{suggestion(name, Settings.model_fields)}")
         return Settings(**fields)
 
 
