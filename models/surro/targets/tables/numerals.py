@@ -19,7 +19,7 @@ NO_NUMBER = (
 def _pattern(decimal: str, thousands: str) -> str:
     # One number has one kind of separator, so the comma of "1 234,567" is a decimal mark. The last form is India's.
     forms = [rf"[1-9][0-9]{{0,2}}(?:[{separator}][0-9]{{3}})+" for separator in (thousands, " '’")]
-    grouped = "|".join([*forms, rf"[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"] if thousands == "," else forms)
+    grouped = "|".join([*forms, r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"] if thousands == "," else forms)
     return rf"^[+-]?(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
