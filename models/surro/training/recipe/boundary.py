@@ -18,7 +18,7 @@ from surro.training.mlp import Mlp
 from surro.training.outcome import Fitted
 from surro.training.recipe import coding, shapes, sizes
 from surro.training.recipe.descent import Stage, descend
-from surro.training.recipe.design import at_most, draw, known, take
+from surro.training.recipe.design import at_most, draw, known, stacked, take
 from surro.training.recipe.method import Method
 from surro.training.recipe.referee import surely_below
 from surro.training.run import Run
@@ -61,8 +61,7 @@ def learn(function: Function, goal: Goal, run: Run, most_evaluations: float) -> 
             learner = _grown(learner, ladder, run.rng)
         count = int(min(np.clip(len(rows.x) / 5, 256, 2000), max(most_evaluations / 16, 1), end - run.evaluations))
         near = known(function, _near_boundary(target, network, count, error, run.rng))
-        parts = at_most(rows, _MOST_ROWS, run.rng), near, take(probe, np.flatnonzero(wrong)[:count])
-        rows = Table(target, np.vstack([part.x for part in parts]), np.vstack([part.y for part in parts]))
+        rows = stacked(at_most(rows, _MOST_ROWS, run.rng), near, take(probe, np.flatnonzero(wrong)[:count]))
 
 
 def _train(mlp: Mlp, learner: _Learner, rows: Table, best: Network | None, run: Run) -> tuple[Network, Tensor]:
@@ -87,7 +86,7 @@ def _grown(learner: _Learner, ladder: list[Mlp], rng: np.random.Generator) -> _L
     fresh = replace(learner, rung=learner.rung + 1, weights=None, errors=())
     if learner.weights is None or learner.error > _ROUGH or len(small.widths) != len(large.widths):
         return fresh
-    return replace(fresh, weights=shapes.widened(small, learner.weights, large, rng))
+    return replace(fresh, weights=small.widened(learner.weights, large.widths[1:-1], rng)[1])
 
 
 def _most_probed(target: Target) -> int:

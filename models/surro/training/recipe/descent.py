@@ -23,6 +23,7 @@ from surro.training.run import Run
 
 _BLOW_UP = 1e10  # times the first loss
 _ROUNDING = 1e-28  # a loss that float64 cannot better
+_PRIOR = 2.0  # one over the variance that a weight is expected to have
 _ANNEALING = 0.4  # the last share of the work, over which a rate of Surro's choosing falls to 0
 
 
@@ -71,25 +72,28 @@ def descend(
     stage: Stage = Stage(),
 ) -> Descent:
     """With no validation rows, the lowest training loss is kept and nothing stops early."""
-    sampling, device, allowance = run.settings.sampling, run.device(mlp.size), Allowance(run, seconds)
-    planned = stage.share * min(run.settings.time_limit, run.settings.deadline)
-    method = Method.choose(options, mlp, len(training.x), planned, is_exact(training.target, sampling))
-    loss = "cross_entropy" if decoder.softmax else options.loss or ("huber" if sampling.outliers else "mse")
+    settings, device, allowance = run.settings, run.device(mlp.size), Allowance(run, seconds)
+    planned = stage.share * min(settings.time_limit, settings.deadline)
+    exact = is_exact(training.target, settings.sampling)
+    method = Method.choose(options, mlp, len(training.x), planned, exact)
+    loss = "cross_entropy" if decoder.softmax else options.loss or ("huber" if settings.sampling.outliers else "mse")
     judged = at_most(validation or training, judged_rows(mlp, planned), run.rng)
-    referee = Referee(mlp, Examples(judged, encoder, decoder, device), loss, allowance.pulse, validation is not None)
+    referee = Referee(mlp, Examples(judged, encoder, decoder, device), loss, allowance.report, validation is not None)
     examples = Examples(training, encoder, decoder, device)
     whole = Objective(mlp, examples, None, referee.loss, options.l2 or 0.0, allowance.pulse)
     if start is None:  # textbook learning rates assume torch's start for a layer, which has a third of the variance
         start = mlp.initial(run.rng) / (math.sqrt(3) if options.learning_rate else 1)
 
     loop = _Loop(whole, referee, options, allowance, run, stage, Best(start.to(device), math.inf, stage.steps_taken))
+    if options.l2 is None and method.name == "lm" and validation and not exact and settings.network.scaling != "none":
+        loop.prior = _PRIOR / (len(training.x) * mlp.widths[-1])
     try:
         reason = loop.descend(method)
     except OutOfTime:
         reason = run.time_reason
     train, score = (value if math.isfinite(value) else None for value in (loop.best.train_loss, loop.best.score))
     losses = (train, score) if referee.validates else (score, None)
-    used = {**options.model_dump(exclude_none=True), **method.used(), "loss": loss, "l2": whole.l2}
+    used = {**options.model_dump(exclude_none=True), **method.used(), "loss": loss, "l2": loop.whole.l2}
     learned = loop.best.step > 0 and loop.best.score < referee.score_of_constant()
     return Descent(loop.network(), loop.best.weights, reason, loop.steps, *losses, used, learned)
 
@@ -103,6 +107,7 @@ class _Loop:
     run: Run
     stage: Stage
     best: Best
+    prior: float = 0.0  # l2 over the validation loss, which stands in for the variance of the noise
     steps: int = 0
     ceiling: float = math.inf  # a training loss above it has diverged
 
@@ -111,7 +116,7 @@ class _Loop:
         self.steps = self.stage.steps_taken
         self.best.offer(self.best.weights, self.referee.score(self.best.weights), self.steps, math.inf)
         self.ceiling = _BLOW_UP * max(self.best.score, 1)
-        self.referee.tighten()
+        self._adapt()
         while (reason := self._follow(method)) in ("stalled", "diverged") and (finer := method.refined()):
             if self._out_of_patience():
                 break
@@ -164,9 +169,15 @@ class _Loop:
             return "diverged"
         if improved and self.stage.goal and self.referee.meets(self.stage.goal):
             return "tolerance"
-        if improved and self.referee.tighten():
-            self.whole = replace(self.whole)  # what optimisers have worked out for the old one no longer holds
+        if improved:
+            self._adapt()
         return "stalled" if scored and self._stalled(method) else None
+
+    def _adapt(self) -> None:
+        """Huber's threshold and an automatic penalty follow the best loss down, and fade away on exact values."""
+        if self.referee.tighten() or self.prior:
+            noise = min(self.best.score, 0.1) * self.referee.variance  # more might keep it from learning at all
+            self.whole = replace(self.whole, l2=self.prior * noise or self.whole.l2)
 
     def _stalled(self, method: Method) -> bool:
         waited = self.steps - self.best.milestone_step

@@ -81,5 +81,10 @@ def take(rows: Table, index: Indices | slice) -> Table:
     return Table(rows.target, rows.x[index], rows.y[index])
 
 
+def stacked(first: Table, *others: Table | None) -> Table:
+    parts = [first, *filter(None, others)]
+    return Table(first.target, np.vstack([part.x for part in parts]), np.vstack([part.y for part in parts]))
+
+
 def at_most(rows: Table, count: int, rng: np.random.Generator) -> Table:
     return rows if len(rows.x) <= count else take(rows, rng.choice(len(rows.x), count, replace=False))

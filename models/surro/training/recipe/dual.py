@@ -7,11 +7,12 @@ two Gram matrices.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from surro.training.levenberg_marquardt import Problem, State
+from surro.training.levenberg_marquardt import Problem, State, follow_valley
 from surro.training.mlp import Linearisation
 
 _MAX_DAMPING = 1e10
@@ -21,30 +22,31 @@ def step(problem: Problem, state: State, pulse: Callable[[], None]) -> State:
     """As `levenberg_marquardt.step`, for a penalty that is the same on every weight."""
     weights, damping, penalty = state.weights, state.damping, float(problem.penalty)
     at = Linearisation(problem.mlp, weights, problem.x)
-    objective = float(problem.loss(at.outputs) + penalty * weights.dot(weights))
+    objective = problem.objective(weights, at.outputs)
     residual, curvature = problem.loss.derivatives(at.outputs)
-    root = curvature.sqrt().clamp_min(1e-150)
+    root = curvature.sqrt().clamp_min(1e-100)
     matrix = kernel(at, root, pulse)
     diagonal = matrix.diagonal().clone()
-    outward = root * at.along(weights)[0] if penalty else 0.0
-
-    def solve(factor: Tensor, values: Tensor) -> Tensor:
-        half = torch.linalg.solve_triangular(factor, values.reshape(-1, 1), upper=False)
-        return at.pull_back(root * torch.linalg.solve_triangular(factor.T, half, upper=True).view_as(root))
+    outward = at.along(weights)[0] if penalty else 0.0
 
     while damping < _MAX_DAMPING:
         pulse()
         matrix.diagonal().copy_(diagonal + damping + penalty)
         factor, failed = torch.linalg.cholesky_ex(matrix)
         if not failed:
-            shrink = penalty / (penalty + damping)
-            velocity = -solve(factor, residual / root - shrink * outward) - shrink * weights
-            moved = weights + velocity - solve(factor, root * at.along(velocity)[1]) / 2
-            if (lower := problem.objective(moved)) < objective:
+            shrink, solve = penalty / (penalty + damping), partial(_least_squares, at, root, factor)
+            velocity = -solve(residual / root.square() - shrink * outward) - shrink * weights
+            moved, lower = follow_valley(problem, weights, at, velocity, solve)
+            if lower < objective:
                 return State(moved, damping / 3, lower)
-        del factor
         damping *= 4
     return replace(state, objective=objective, stalled=True)
+
+
+def _least_squares(at: Linearisation, root: Tensor, factor: Tensor, change: Tensor) -> Tensor:
+    """The damped change of weights that accounts for this change of outputs."""
+    half = torch.linalg.solve_triangular(factor, (root * change).reshape(-1, 1), upper=False)
+    return at.pull_back(root * torch.linalg.solve_triangular(factor.T, half, upper=True).view_as(root))
 
 
 def kernel(at: Linearisation, root: Tensor, pulse: Callable[[], None]) -> Tensor:

@@ -14,24 +14,26 @@ from surro.targets.definition import Target
 from surro.targets.source import Function, Table
 from surro.training.examination import TEST_POINTS, evidence, examine
 from surro.training.extent import table_domain
-from surro.training.feasibility import is_manual
+from surro.training.feasibility import is_manual, sets_training
 from surro.training.goal import Goal
 from surro.training.metrics import joined
 from surro.training.outcome import Fitted, Outcome
 from surro.training.recipe import boundary, sizes
 from surro.training.recipe.descent import Stage
-from surro.training.recipe.design import Parts, at_most, divide, draw, take
+from surro.training.recipe.design import Parts, at_most, divide, draw, is_exact, stacked, take
 from surro.training.recipe.first_order import RULES
-from surro.training.recipe.method import affordable_rows, named
+from surro.training.recipe.method import named, rows_per_second
 from surro.training.recipe.shapes import Hidden, mlp_of, to_try
 from surro.training.recipe.sizes import Split
 from surro.training.recipe.trials import compete
 from surro.training.run import Run
 from surro.training.scaling import rms
+from surro.training.tables import learning as tables
 
 _VALIDATION, _TEST = 0.15, 0.2  # usual shares
 _SCARCE_ROWS, _FOLDS = 200, 5
 _TESTING = 0.05  # of the time limit, for each pass of the finished network over test or training rows
+_CARD_ROWS = 2000  # what the rest of the card costs, as rows for the network to answer
 _TEST_SECONDS = 3.0  # that a slow function may spend on fresh points, once it has given a quarter as many again
 
 
@@ -49,7 +51,14 @@ def learn(source: Function | Table, goal: Goal, run: Run) -> Outcome:
     recipe = _Recipe(source.target, candidates, goal, run, rng)
     if isinstance(source, Function):
         return _from_function(source, recipe)
-    return replace(_from_table(source, recipe), domain=table_domain(source, run.rng))
+    domain = table_domain(source, run.rng)  # first, so that training knows what time is left
+    return replace(_from_table(source, recipe), domain=domain)
+
+
+def _only_rows_are_set(target: Target, settings: Settings) -> bool:
+    """Whether it is left to Surro how to learn from values that may be noisy, as it is for any table."""
+    free = not sets_training(settings) and settings.sampling.validation_fraction is None
+    return free and not is_exact(target, settings.sampling)
 
 
 def _spare(run: Run) -> float:
@@ -65,11 +74,15 @@ class _Recipe:
     rng: np.random.Generator
 
     @cached_property
+    def speed(self) -> float:
+        """Rows that the largest network answers in a second."""
+        features, settings = sizes.features(self.target), self.run.settings
+        return min(rows_per_second(mlp_of(self.target, features, hidden, settings)) for hidden in self.candidates)
+
+    @property
     def testable(self) -> int:
-        """On how many rows the largest network can be tested without straining the time limit."""
-        settings = self.run.settings
-        mlps = (mlp_of(self.target, sizes.features(self.target), hidden, settings) for hidden in self.candidates)
-        return max(200, min(affordable_rows(mlp, max(_TESTING * settings.time_limit, 0.1)) for mlp in mlps))
+        """On how many rows it can be tested without straining the time limit."""
+        return max(200, int(self.speed * max(_TESTING * self.run.settings.time_limit, 0.1)))
 
     def compare(self, network: Network, rows: Table) -> Samples:
         rows = at_most(rows, self.testable, self.run.rng)
@@ -77,8 +90,13 @@ class _Recipe:
 
     def fit(self, parts: Parts, stage: Stage, runs_left: int = 1) -> Fitted:
         run = self.run
-        reserve = 2 * _TESTING * run.settings.time_limit * min(1, 2 * TEST_POINTS / self.testable)
-        fitted = compete(self.candidates, parts, self.goal, run, (run.remaining - reserve) / runs_left, stage)
+        rows_after = 2 * min(self.testable, 2 * TEST_POINTS) + _CARD_ROWS
+        reserve = min(rows_after / self.speed, run.settings.time_limit / 2)
+        if runs_left == 1 == stage.share and _only_rows_are_set(self.target, run.settings):
+            parts = Parts(stacked(parts.training, parts.validation), None, parts.test)
+            fitted = tables.fit_rows(parts.training, self.goal, run)
+        else:
+            fitted = compete(self.candidates, parts, self.goal, run, (run.remaining - reserve) / runs_left, stage)
         used = {**fitted.findings.used, "sampling": self._sampling_used(parts)}
         findings = fitted.findings.model_copy(update={"used": used})
         return replace(fitted, train_mse=self._train_mse(fitted.network, parts.training), findings=findings)
@@ -101,7 +119,7 @@ class _Recipe:
 def _from_function(function: Function, recipe: _Recipe) -> Outcome:
     """It is tested on fresh points, unless test rows are asked for or the evaluations leave none."""
     run, sampling = recipe.run, recipe.run.settings.sampling
-    if run.resumed and function.target.kind == "formula":
+    if run.resumed and run.settings.max_evaluations and function.target.kind == "formula":
         run.evaluations = 0  # the same points are drawn again, and count once
     points = sampling.points or _usual_points(recipe)
     room = (run.settings.max_evaluations or math.inf) - points >= min(points / 10, 100)
@@ -137,7 +155,9 @@ def _from_table(table: Table, recipe: _Recipe) -> Outcome:
     """Scarce rows are cross-validated, unless the optimiser's settings make one run long enough as it is."""
     options, sampling = recipe.run.settings.optimizer, recipe.run.settings.sampling
     rows = at_most(table, sampling.points or len(table.x), recipe.rng)
-    count = len(rows.x)
+    count, spoiled = len(rows.x), sampling.noise or sampling.outliers
+    if _only_rows_are_set(table.target, recipe.run.settings) and not sampling.test_fraction and not spoiled:
+        return tables.learn(rows, recipe.goal, recipe.run)
     scarce = count < _SCARCE_ROWS and not options.max_steps and named(options) not in RULES
     if sampling.test_fraction == 0 or (sampling.test_fraction is None and scarce):
         return _cross_validate(rows, recipe)

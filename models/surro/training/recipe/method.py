@@ -44,7 +44,8 @@ class Method:
                 return cls(name, rows, min(options.batch_size, rows), 0)
             return cls(name, rows, *_second_order_batches(mlp, rows, seconds, exact))
         full = options.learning_rate is not None and rows <= _FULL_BATCH
-        batch = min(options.batch_size or (rows if full else _MINI_BATCH), rows)
+        small = min(max(int(rows_per_second(mlp) * seconds / 3000), 32), _MINI_BATCH)  # time for 1000 steps
+        batch = min(options.batch_size or (rows if full else small), rows)
         usual_momentum = 0.9 if name == "adam" or (name == "sgd" and not options.learning_rate) else 0.0
         momentum = usual_momentum if options.momentum is None else options.momentum
         rate = options.learning_rate or _RATES[name] * min(1, 32 / max(mlp.widths[1:])) ** 0.75
@@ -84,10 +85,11 @@ def _by_size(mlp: Mlp, rows: int, seconds: float, exact: bool) -> str:
     batch, _ = _second_order_batches(mlp, rows, seconds, exact)
     enough = _SMALL_BATCH / 2 if exact else 2 * mlp.size  # values: a step fits a smaller batch's noise exactly
     covers = batch == rows or batch * mlp.widths[-1] >= enough
-    if covers and _second_order_seconds(mlp, batch) * _FEWEST_STEPS <= seconds:
+    steps = _FEWEST_STEPS if batch == rows or batch * mlp.widths[-1] >= mlp.size else 5 * _FEWEST_STEPS
+    if covers and _second_order_seconds(mlp, batch) * steps <= seconds:
         return "lm"
-    full_gradient = 6 * mlp.size * rows / _FLOPS
-    return "lbfgs" if mlp.size <= MAX_LBFGS_WEIGHTS and 5000 * full_gradient <= seconds else "adam"
+    full_gradient = 3 * rows / rows_per_second(mlp)
+    return "lbfgs" if mlp.size <= MAX_LBFGS_WEIGHTS and 3000 * full_gradient <= seconds else "adam"
 
 
 def _second_order_batches(mlp: Mlp, rows: int, seconds: float, exact: bool) -> tuple[int, int]:
@@ -108,9 +110,9 @@ def _second_order_batches(mlp: Mlp, rows: int, seconds: float, exact: bool) -> t
     return first, most
 
 
-def affordable_rows(mlp: Mlp, seconds: float) -> int:
-    """How many rows the network can answer in that time."""
-    return int(seconds * _FLOPS / (2 * mlp.size + 200 * sum(mlp.widths)))
+def rows_per_second(mlp: Mlp) -> float:
+    """That the network answers. A gradient takes three times as long."""
+    return _FLOPS / (2 * mlp.size + 200 * sum(mlp.widths))
 
 
 def _second_order_seconds(mlp: Mlp, rows: int) -> float:

@@ -12,7 +12,7 @@ from surro.training.loss import Loss, SquaredError
 from surro.training.metrics import nrmse
 from surro.training.mlp import Mlp
 from surro.training.recipe.losses import CrossEntropy, Huber
-from surro.training.recipe.method import affordable_rows
+from surro.training.recipe.method import rows_per_second
 from surro.training.recipe.objective import Examples, blocks
 
 _WORST_CASE_MARGIN = 0.4  # a referee's rows seldom include the worst point
@@ -20,7 +20,7 @@ _WORST_CASE_MARGIN = 0.4  # a referee's rows seldom include the worst point
 
 def judged_rows(mlp: Mlp, seconds: float) -> int:
     """As many as can be scored often in that time."""
-    return max(100, min(50_000, 2_000_000 // mlp.widths[-1], affordable_rows(mlp, seconds / 50)))
+    return max(100, min(50_000, 2_000_000 // mlp.widths[-1], int(rows_per_second(mlp) * seconds / 50)))
 
 
 def surely_below(wrong: int, points: int, rate: float) -> bool:
@@ -31,9 +31,9 @@ def surely_below(wrong: int, points: int, rate: float) -> bool:
 class Referee:
     """Holds the outputs of the weights that it last scored."""
 
-    def __init__(self, mlp: Mlp, examples: Examples, loss: str, pulse: Callable[[], None], validates: bool) -> None:
+    def __init__(self, mlp: Mlp, examples: Examples, loss: str, report: Callable[[], None], validates: bool) -> None:
         self.validates = validates  # otherwise its rows are training rows
-        self._mlp, self._examples, self._name, self._pulse = mlp, examples, loss, pulse
+        self._mlp, self._examples, self._name, self._report = mlp, examples, loss, report
         self._target = torch.cat([examples[block][1] for block in blocks(mlp, len(examples))], dim=1)
         self._z = torch.zeros_like(self._target)
         self._threshold = self._target.new_full((len(self._target), 1), math.inf)
@@ -49,10 +49,9 @@ class Referee:
         return Huber(target, self._threshold) if self._name == "huber" else SquaredError.mean(target)
 
     def score(self, weights: Tensor) -> float:
-        parts: list[Tensor] = []
+        parts = []
         for block in blocks(self._mlp, len(self._examples)):
-            if parts:
-                self._pulse()
+            self._report()
             parts.append(self._mlp(weights, self._examples[block][0]))
         self._z = torch.cat(parts, dim=1)
         return self._score(self._z)

@@ -1,7 +1,6 @@
 """Which networks to train: the user's, those of a random search, or the usual one for the other options."""
 
 import numpy as np
-from torch import Tensor
 
 from surro.model.settings import Search, Settings
 from surro.targets.definition import Target
@@ -57,12 +56,3 @@ def shrunk(target: Target, hidden: Hidden, cap: int) -> Hidden:
 def mlp_of(target: Target, features: int, hidden: Hidden, settings: Settings) -> Mlp:
     outputs = logits(len(target.classes)) if target.classes else len(target.outputs)
     return Mlp.of(features, hidden, outputs, settings.network.activation or USUAL_ACTIVATION)
-
-
-def widened(small: Mlp, weights: Tensor, large: Mlp, rng: np.random.Generator) -> Tensor:
-    """The same function in a wider network of the same depth, whose new units have no say yet."""
-    grown = large.initial(rng).to(weights.device)
-    for old, new in zip(small.layers(weights), large.layers(grown), strict=True):
-        kept = new[: len(old)].zero_()
-        kept[:, : old.shape[1] - 1], kept[:, -1] = old[:, :-1], old[:, -1]
-    return grown

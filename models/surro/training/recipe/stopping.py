@@ -32,9 +32,13 @@ class Allowance:
         return 1 - left / self._seconds if (left := self.left) > 0 else 1.0
 
     def pulse(self) -> None:
-        """Inside a long step, this is where the time limit and a cancel take hold."""
+        """Inside a long step, this is where the time limit takes hold."""
         if self.left <= 0:
             raise OutOfTime
+        self.report()
+
+    def report(self) -> None:
+        """Now and then, so that a cancel takes hold too."""
         if self._run.elapsed - self._reported > _SILENCE:
             self._reported = self._run.elapsed
             self._run.report()

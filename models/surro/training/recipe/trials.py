@@ -58,6 +58,8 @@ def _spares(entrants: list[Mlp], target: Target, settings: Settings) -> list[Mlp
 
 def _findings(best: Descent, trials: list[Trial], planned: int, settings: Settings) -> Findings:
     warnings = [*_divergence(best)]
+    if not best.steps:
+        warnings.append("the time allowed no step of training")
     if len(trials) < planned:
         warnings.append(f"the time allowed {len(trials)} of {planned} trials")
     network: JsonValue = {
