@@ -93,6 +93,11 @@ class Network:
     def weights(self) -> int:
         return sum(layer.weight.size + layer.bias.size for member in self.members for layer in member)
 
+    @property
+    def work(self) -> int:
+        """What a row costs in NumPy, as a count of multiplications."""
+        return self.weights + 100 * sum(len(layer.bias) for member in self.members for layer in member) + 1000
+
     def __call__(self, x: Array) -> Array:
         """(rows, inputs) -> (rows, columns) in plain NumPy: the reference that the other evaluators must match."""
         with np.errstate(all="ignore"):

@@ -11,11 +11,12 @@ from surro.training.metrics import joined
 from surro.training.outcome import Fitted, Outcome
 from surro.training.run import Run
 from surro.training.sampling import locate, on_faces, place, spread_out, uniform
-from surro.training.scaling import one_sign, rms
+from surro.training.scaling import one_sign, rests_on_few
 
 TEST_POINTS = 20_000
-_MOST_WORK = 2e9  # multiplications by the network, for the points beyond the first TEST_POINTS
+_MOST_WORK = 1e10  # multiplications by the network, for the points beyond the first TEST_POINTS
 _GRACE = 0.15  # seconds past the time limit after which no more of those are drawn
+_FEW = 30  # a mean squared error that rests on fewer points could well change with more
 _SEARCH_POINTS = 16_000
 _ROUNDS = 30
 
@@ -28,15 +29,18 @@ def examine(function: Function, fitted: Fitted, run: Run, most_evaluations: floa
 def evidence(function: Function, network: Network, run: Run, most_evaluations: float) -> tuple[Samples, Samples | None]:
     """Typical points, and those of the largest errors that a search could find."""
     searched = 0 if function.target.classes else int(min(_SEARCH_POINTS, most_evaluations * 0.4))
-    most = min(most_evaluations - searched, TEST_POINTS + _MOST_WORK / (network.weights + 5000))
+    most = min(most_evaluations - searched, TEST_POINTS + _MOST_WORK / network.work)
     samples = compare(function, network, uniform(function.target, int(min(TEST_POINTS, most)), run.rng))
     drawn = TEST_POINTS
-    while searched and 2 * drawn <= most and run.remaining > -_GRACE and _rests_on_few(samples):
+    searched *= len(samples.x) > 0
+    while searched and 2 * drawn <= most and run.remaining > -_GRACE:
+        if not rests_on_few(samples.predicted - samples.y, _FEW).any():
+            break
         run.report()
         samples = joined(samples, compare(function, network, uniform(function.target, drawn, run.rng)))
         drawn *= 2
     run.report()
-    return samples, _search(function, network, samples, searched, run.rng) if searched and len(samples.x) else None
+    return samples, _search(function, network, samples, searched, run.rng) if searched else None
 
 
 def compare(function: Function, network: Network, x: Array) -> Samples:
@@ -44,13 +48,6 @@ def compare(function: Function, network: Network, x: Array) -> Samples:
     y = function.evaluate(x)
     known = np.isfinite(y).all(axis=1)
     return Samples(x[known], y[known], network(x[known]))
-
-
-@np.errstate(all="ignore")
-def _rests_on_few(samples: Samples) -> bool:
-    """Whether so few points carry the mean squared error that more could well change it."""
-    errors = samples.predicted - samples.y
-    return len(errors) > 0 and bool((((errors / rms(errors)) ** 4).mean(axis=0) > len(errors) / 30).any())
 
 
 def _search(function: Function, network: Network, typical: Samples, count: int, rng: np.random.Generator) -> Samples:

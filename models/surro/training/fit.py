@@ -29,6 +29,7 @@ from surro.training.progress import Watcher
 from surro.training.recipe import manual
 from surro.training.run import Run
 from surro.training.scarce import strategy as scarce
+from surro.training.tables import learning as tables
 from surro.training.write_up import write_up
 
 
@@ -86,7 +87,7 @@ def _learn(source: Source, goal: Goal, run: Run) -> Outcome:
     if manual.applies(source.target, run.settings):
         return manual.learn(source, goal, run)
     if isinstance(source, Table):
-        return manual.learn(source, goal, run)
+        return tables.learn(source, goal, run)
     if run.settings.max_evaluations:
         return scarce.learn(source, goal, run)
     return examine(source, automatic.learn(source, goal, run), run)

@@ -61,7 +61,7 @@ def step(problem: Problem, state: State) -> State:
         factor, failed = torch.linalg.cholesky_ex(matrix)
         if not failed:
             correction = partial(_least_squares, at, curvature, factor)
-            moved, lower = follow_valley(problem, weights, at, -_solve(factor, gradient), correction)
+            moved, lower = follow_valley(problem, weights, at, -solve(factor, gradient), correction)
             if lower < objective:
                 return State(moved, damping / 3, lower)
         damping *= 2
@@ -88,10 +88,11 @@ def follow_valley(
 
 
 def _least_squares(at: Linearisation, curvature: Tensor, factor: Tensor, change: Tensor) -> Tensor:
-    return _solve(factor, at.pull_back(curvature * change))
+    return solve(factor, at.pull_back(curvature * change))
 
 
-def _solve(factor: Tensor, b: Tensor) -> Tensor:
+def solve(factor: Tensor, b: Tensor) -> Tensor:
+    """A⁻¹b, given the Cholesky factor of A."""
     half = torch.linalg.solve_triangular(factor, b[:, None], upper=False)
     solution: Tensor = torch.linalg.solve_triangular(factor.T, half, upper=True)
     return solution[:, 0]

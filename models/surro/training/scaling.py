@@ -44,6 +44,12 @@ def rms(values: Array) -> Array:
     return np.asarray(largest * np.sqrt(np.square(values / np.where(largest > 0, largest, 1)).mean(axis=0)))
 
 
+@np.errstate(all="ignore")
+def rests_on_few(values: Array, few: int) -> Mask:
+    """For each column, whether its mean square is in effect that of so few rows."""
+    return np.asarray(((values / rms(values)) ** 4).mean(axis=0) > len(values) / few)
+
+
 def mean_and_deviation(y: Array) -> tuple[Array, Array]:
     """Of each column. A constant column has exactly its value and 0."""
     mean = y[0] + ((y - y[0]) / len(y)).sum(axis=0)

@@ -1,7 +1,7 @@
 """The automatic strategy, for a function that is cheap to call.
 
-`policy` decides what is tried when. `pool` holds the points, `task` what they reveal, `growth` and `separating` are
-the two ways of making networks, and `judge` keeps the best of them.
+`policy` decides what is tried when. `pool` holds the points, and `task` what they reveal. `separating`, `growth` and
+`batches` are the three ways of making networks, and `judge` keeps the best that they make.
 """
 
 from surro.training.automatic.policy import learn

@@ -4,19 +4,20 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from torch import Tensor
 
 from surro.arrays import Array, Indices
 from surro.model.network import Network
 from surro.training import levenberg_marquardt as lm
+from surro.training.automatic.pool import MOST_POINTS
 from surro.training.automatic.task import Task
 from surro.training.loss import SquaredError
 from surro.training.mlp import Mlp, columns
 from surro.training.scaling import rms
 
 _POINTS_PER_WEIGHT = 6
-_MEMORY = 0.9  # of a point's attention, from one round to the next
+_MEMORY = 0.9  # of a point's attention, from one lap to the next
 _POOL_RATIO = 12  # candidates for each point trained on
-_MOST_CANDIDATES = 200_000
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,12 @@ class Learner:
     attention: Array  # for each of the pool's points, a fading memory of its error as a multiple of the typical one
 
     @classmethod
-    def on(cls, task: Task, frame: Network, hidden: tuple[int, ...], activations: tuple[str, ...]) -> Self:
-        mlp = Mlp((len(frame.encoder.source), *hidden, len(task.outputs)), activations)
-        gain = rms(_left(task, frame, slice(None)))
+    def on(cls, task: Task, frame: Network, mlp: Mlp) -> Self:
+        gain = rms(task.unexplained(frame, slice(None)))
         return cls(frame, mlp, lm.State(mlp.initial(task.run.rng)), np.where(gain > 0, gain, 1), np.empty(0))
 
     @classmethod
-    def continuing(cls, task: Task, network: Network) -> Self:
-        mlp, weights = Mlp.of_member(network.members[-1])
-        frame = replace(network, members=network.members[:-1])
+    def continuing(cls, task: Task, frame: Network, mlp: Mlp, weights: Tensor) -> Self:
         return cls(frame, mlp, lm.State(weights, 1e-6), np.ones(len(task.outputs)), np.empty(0))
 
     @property
@@ -54,11 +52,10 @@ class Learner:
         return replace(self, mlp=mlp, state=lm.State(weights, 10 * self.state.damping))
 
     def trained(self, task: Task, steps: int) -> Self:
-        """After a round of steps on one choice of points. It ends early when the time is up."""
+        """After some steps on one choice of points. It ends early when the time is up."""
         run, device = task.run, task.run.device(self.mlp.size)
-        task.pool.extend(min(_POOL_RATIO * self.points, _MOST_CANDIDATES))
         attention, rows, weight = self._choose(task)
-        target = columns(_left(task, self.frame, rows) / self.gain, device)
+        target = columns(task.unexplained(self.frame, rows) / self.gain, device)
         loss = SquaredError(target, columns(weight[:, None] / weight.sum() / len(target), device).expand_as(target))
         problem = lm.Problem(self.mlp, columns(self.frame.encoder(task.pool.x[rows]), device), loss)
         state, last = replace(self.state, weights=self.state.weights.to(device), stalled=False), 0.0
@@ -72,13 +69,14 @@ class Learner:
         return replace(self, state=state, attention=attention)
 
     def _choose(self, task: Task) -> tuple[Array, Indices, Array]:
-        """Importance sampling that changes little from round to round: the attention, the rows and their weights.
+        """Importance sampling that changes little from lap to lap: the attention, the rows and their weights.
 
         The pool's first rows are always taken. A later one is taken when its errors make up for its place in the line.
         """
+        task.pool.extend(min(_POOL_RATIO * self.points, MOST_POINTS))
         count = len(task.pool.x)
         with np.errstate(all="ignore"):
-            errors = np.abs(_left(task, self.network, slice(None)) / self.gain).max(axis=1)
+            errors = np.abs(task.unexplained(self.network, slice(None)) / self.gain).max(axis=1)
             now = np.nan_to_num(errors / errors.mean())
         attention = np.maximum(now, _MEMORY * np.pad(self.attention, (0, count - len(self.attention))))
         priority = 1 + attention
@@ -86,8 +84,3 @@ class Learner:
         rows = order[: self.points]
         chance = np.minimum(1, priority[rows] * (rows[-1] + 1) / priority[rows[-1]] / count)
         return attention, rows, 1 / chance
-
-
-def _left(task: Task, network: Network, rows: Indices | slice) -> Array:
-    """What the network's members leave unexplained at some of the pool's points."""
-    return network.decoder.inverse(task.pool.y[rows][:, task.outputs]) - network.undecoded(task.pool.x[rows])

@@ -1,6 +1,7 @@
 """What is tried, in which order, and when to stop."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,19 +10,24 @@ from surro.arrays import Array
 from surro.model.card import Findings, StopReason
 from surro.model.network import Network
 from surro.targets.source import Function
+from surro.training.automatic import batches
 from surro.training.automatic.growth import Growth
 from surro.training.automatic.judge import Judge, Verdict
+from surro.training.automatic.learner import Learner
 from surro.training.automatic.outputs import combined, part
 from surro.training.automatic.pool import Pool
+from surro.training.automatic.race import Lap, race
 from surro.training.automatic.separating import Separating, in_turns
+from surro.training.automatic.shapes import FOR_BATCHES, FOR_GROWING, frame_of
 from surro.training.automatic.task import Task
 from surro.training.goal import Goal
+from surro.training.mlp import Mlp
 from surro.training.outcome import Fitted
 from surro.training.run import Run
 from surro.training.scaling import rms
 
 _MOST_NETWORKS = 8  # each output has its own, up to here
-_SEPARATING_SHARE = 0.5  # of the time, at most
+_SEPARATING_SHARE = 0.4  # of the time, at most
 _BEYOND_DESCENT = 1e-9  # an NRMSE that descent does not better
 
 
@@ -71,13 +77,29 @@ def _attempts(task: Task, judge: Judge, seconds: Callable[[], float]) -> Iterato
     if resumed:
         yield judge.consider(resumed, "resumed")
     growth = Growth(task, judge, seconds)
-    yield from judge.until_satisfied(growth.glance())
+    yield from judge.until_satisfied(growth.glance(frame_of(task, task.decoders[0])))
     # Also when satisfied already: separation is quick, and may well give a smaller network.
     ladders = [Separating(task, judge, decoder, _SEPARATING_SHARE * seconds()) for decoder in task.decoders]
     yield from in_turns(ladders)
     floor = max(_BEYOND_DESCENT, *(3 * ladder.noise for ladder in ladders))
     if judge.best.loss > floor**2 or judge.best.shortfall > judge.best.missed:
-        yield from judge.until_satisfied(growth.verdicts(resumed))
+        yield from judge.until_satisfied(lap.verdict for lap in _descents(growth, resumed))
+
+
+def _descents(growth: Growth, resumed: Network | None) -> Iterator[Lap]:
+    """Shapes and scalings race within each of two ways of descent, and then the two winners race."""
+    task, judge, seconds = growth.task, growth.judge, growth.seconds
+    if resumed and judge.method == "resumed" and resumed.members[-1][0].activation != "tanh":  # not by separation
+        frame, (mlp, weights) = replace(resumed, members=resumed.members[:-1]), Mlp.of_member(resumed.members[-1])
+        if len(mlp.activations) > 3:
+            return batches.laps(task, judge, seconds, frame, mlp, weights)
+        return growth.onward(Learner.continuing(task, frame, mlp, weights))
+    frames = [frame_of(task, decoder) for decoder in task.decoders]
+    planned = task.run.settings.time_limit * len(task.outputs) / len(task.pool.target.outputs)
+    size, heat = min(batches.size_for(planned, len(task.inputs)), task.max_weights), min(planned / 70, 0.3)
+    growing = [growth.from_nothing(frame, shape) for shape in FOR_GROWING for frame in frames]
+    batched = [batches.laps(task, judge, seconds, f, shape.mlp(f, size)) for shape in FOR_BATCHES for f in frames]
+    return race([race(growing, heat / len(frames)), race(batched, 1.5 * heat / len(frames))], 13 * heat)
 
 
 def _share(run: Run, working: list[Iterator[Verdict]]) -> float:

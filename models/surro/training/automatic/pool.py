@@ -1,15 +1,19 @@
 """The points that a fit has paid for, within what it may spend."""
 
 import numpy as np
+from scipy.stats import qmc
 
 from surro.arrays import Array
 from surro.errors import TrainingFailed
 from surro.targets.source import Function
-from surro.training.sampling import on_faces, place, sobol, spread_out, toward_edges, uniform
+from surro.training.sampling import locate, on_faces, place, spread_out, toward_edges, uniform
+from surro.training.scaling import rests_on_few
 
+MOST_POINTS = 400_000
 _VALIDATION_POINTS = 4096
 _FIRST_POINTS = 4096
 _VALIDATION_SHARE = 0.15
+_HOMING_ROUNDS = 6
 
 
 class Pool:
@@ -21,8 +25,9 @@ class Pool:
         self.target = function.target
         self.allowance = allowance  # evaluations left
         self.function = Function(function.target, self._evaluate)
-        self._unmetered, self._rng, self._drawn = function, rng, 0
-        self._seed = int(rng.integers(2**63))
+        self._unmetered, self._rng = function, rng
+        self._sequence = qmc.Sobol(len(self.target.inputs), rng=rng)
+        self._sequence.random_base2(0)  # after a first draw of a power of 2, SciPy allows any count
         x, y = known or (np.empty((0, len(self.target.inputs))), np.empty((0, len(self.target.outputs))))
         order = rng.permutation(len(x))
         held = int(min(_VALIDATION_POINTS, _VALIDATION_SHARE * len(x)))
@@ -31,22 +36,26 @@ class Pool:
         fresh_x, fresh_y = self.valued(uniform(self.target, wanted, rng))
         self.validation_x = np.vstack([x[order[:held]], fresh_x])
         self.validation_y = np.vstack([y[order[:held]], fresh_y])
+        self._foci = np.empty((0, len(self.target.inputs)))
         self.extend(int(min(_FIRST_POINTS, len(self.x) + self.allowance * 0.7)))
         if not len(self.x) or not len(self.validation_x):
             raise TrainingFailed("the function has a value at too few points to train on")
+        self._focus()
 
     def extend(self, count: int) -> None:
         """Draws toward `count` points in all. Some crowd the faces, or the small end of a wide range."""
         new = int(min(count - len(self.x), self.allowance))
         if new <= 0:
             return
-        unit = sobol(self._drawn + new, len(self.target.inputs), np.random.default_rng(self._seed))[self._drawn :]
-        self._drawn += new
+        unit = self._sequence.random(new)
         lot = self._rng.random(new)
         unit[lot < 0.5] = toward_edges(unit[lot < 0.5])
         unit[lot < 0.03] = on_faces(unit[lot < 0.03], self._rng)
         spread = self._rng.random((new, 1)) < 1 / 3
-        self.add(*self.valued(np.where(spread, place(spread_out(self.target), unit), place(self.target, unit))))
+        x = np.where(spread, place(spread_out(self.target), unit), place(self.target, unit))
+        if len(self._foci):
+            x[::4] = self._near_foci(len(x[::4]))
+        self.add(*self.valued(x))
 
     def add(self, x: Array, y: Array) -> None:
         self.x, self.y = np.vstack([self.x, x]), np.vstack([self.y, y])
@@ -56,6 +65,27 @@ class Pool:
         y = self._evaluate(x)
         finite = np.isfinite(y).all(axis=1)
         return x[finite], y[finite]
+
+    def _focus(self) -> None:
+        """Where a few points carry an output's variance, there is a narrow peak: home in on it, and keep to it."""
+        middle = np.median(self.y, axis=0)
+        peaked = rests_on_few(self.y - middle, 100)
+        if not peaked.any() or self.allowance < 4 * _FIRST_POINTS:
+            return
+        for _ in range(_HOMING_ROUNDS):
+            sizes = np.abs(self.y - middle)[:, peaked]
+            shares = (sizes / sizes.sum(axis=0)).mean(axis=1)
+            self._foci = locate(self.target, self._rng.choice(self.x, 512, p=shares))
+            self.add(*self.valued(self._near_foci(_FIRST_POINTS // 2 // _HOMING_ROUNDS)))
+        order = self._rng.permutation(len(self.x))
+        self.x, self.y = self.x[order], self.y[order]
+        x, y = self.valued(self._near_foci(_VALIDATION_POINTS // 4))
+        self.validation_x, self.validation_y = np.vstack([self.validation_x, x]), np.vstack([self.validation_y, y])
+
+    def _near_foci(self, count: int) -> Array:
+        centres = self._rng.choice(self._foci, count)
+        moves = self._rng.standard_normal(centres.shape) * 10 ** self._rng.uniform(-2.7, -1, (count, 1))
+        return place(self.target, np.clip(centres + moves, 0, 1))
 
     def _evaluate(self, x: Array) -> Array:
         """Past the allowance, the function has no values."""

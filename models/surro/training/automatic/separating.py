@@ -9,7 +9,7 @@ from surro.model.network import Decoder, Network
 from surro.targets.source import box
 from surro.training.automatic.judge import MARGIN, Judge, Verdict
 from surro.training.automatic.task import Task
-from surro.training.sampling import locate, place, sobol, spread_out, toward_edges
+from surro.training.sampling import locate, place, spread_out
 from surro.training.scaling import encoder, ranged
 from surro.training.separation.assembly import assemble
 from surro.training.separation.axis import NODES, unresolved
@@ -49,9 +49,7 @@ class Separating:
         low, high = box(self._target)
         origins = [0.0 if column.scale == "log" else None for column in self._target.inputs]
         self._encoder = encoder(ranged(i, low[i], high[i], origins[i]) for i in task.inputs)
-        unit = sobol(_CONTEXTS, len(task.inputs), task.run.rng)
-        unit[::2] = toward_edges(unit[::2])
-        self._contexts = 2 * unit - 1
+        self._contexts = self._located(task.pool.x[:_CONTEXTS])
         self.evaluations = 0
         self.noise = 0.0  # the function's own scatter, once it is measured
 
@@ -78,7 +76,7 @@ class Separating:
                 too_fine, accuracy = accuracy, np.sqrt(reached * accuracy)
                 continue
             yield (verdict := self._judge.consider(network, "separation"))
-            errors = self._errors(network)
+            errors = np.abs(self._task.unexplained(network, slice(None)))
             setbacks, lowest = (0 if verdict.shortfall < lowest / 2 else setbacks + 1), min(lowest, verdict.shortfall)
             missed_something = np.sqrt(np.mean(errors**2)) > 100 * accuracy
             if (accuracy <= floor and not missed_something) or setbacks == 3 or accuracy < 20 * too_fine:
@@ -113,14 +111,13 @@ class Separating:
         if self._task.run.remaining - flops / _FLOPS < self._stop:
             raise OutOfReach
 
-    def _errors(self, network: Network) -> Array:
-        pool = self._task.pool
-        return np.asarray(np.abs(network.undecoded(pool.x) - self._decoder.inverse(pool.y[:, self._task.outputs])))
-
     def _anchor(self, sizes: Array) -> None:
         """Puts the points with the largest of these sizes first among the contexts."""
         x = self._task.pool.x[np.argsort(sizes.max(axis=1))[-_ANCHORS:]]
-        self._contexts = np.vstack([2 * locate(self._target, x)[:, self._task.inputs] - 1, self._contexts])
+        self._contexts = np.vstack([self._located(x), self._contexts])
+
+    def _located(self, x: Array) -> Array:
+        return 2 * locate(self._target, x)[:, self._task.inputs] - 1
 
     def _scatter(self) -> float:
         """From rounding or a solver's tolerance; measured along short lines that few kinks cross."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from surro.arrays import Array, Indices, Mask
 from surro.errors import InvalidInput
-from surro.model.network import Decoder
+from surro.model.network import Decoder, Network
 from surro.training.automatic.pool import Pool
 from surro.training.extremes import climb
 from surro.training.goal import Goal
@@ -51,6 +51,10 @@ class Task:
     @property
     def names(self) -> list[str]:
         return [self.pool.target.outputs[j].name for j in self.outputs]
+
+    def unexplained(self, network: Network, rows: Indices | slice) -> Array:
+        """What the network's members leave of these outputs, scaled, at some of the pool's points."""
+        return network.decoder.inverse(self.pool.y[rows][:, self.outputs]) - network.undecoded(self.pool.x[rows])
 
     def evaluate(self, x: Array) -> Array:
         return self.pool.function.evaluate(x)[:, self.outputs]
