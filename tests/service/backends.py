@@ -1,6 +1,5 @@
 """A real PostgreSQL, a real S3 server and a small disk, each private to its user and on loopback alone."""
 
-import json
 import os
 import shutil
 import socket
@@ -10,9 +9,9 @@ import uuid
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import httpx
 import psutil
 import psycopg
+from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from tests.service.servers import alive, until
@@ -96,7 +95,8 @@ class PostgreSQL(Backend):
 
 
 class S3(Backend):
-    """SeaweedFS. `env` gives a client its endpoint and credentials, so that it looks for them nowhere else."""
+    """SeaweedFS, whose first writes take some seconds. `env` gives a client its endpoint and credentials, so that it
+    looks for them nowhere else."""
 
     def __init__(self):
         super().__init__()
@@ -108,9 +108,6 @@ class S3(Backend):
             "AWS_SECRET_ACCESS_KEY": "secret-of-the-bucket",
             "AWS_REGION": "us-east-1",
         }
-        key = {"accessKey": self.env["AWS_ACCESS_KEY_ID"], "secretKey": self.env["AWS_SECRET_ACCESS_KEY"]}
-        identity = {"name": "surro", "credentials": [key], "actions": ["Admin", "Read", "Write", "List"]}
-        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
 
     def start(self):
         options = {
@@ -119,27 +116,34 @@ class S3(Backend):
             **{f"{part}.localSocket": self.folder / f"{part}.sock" for part in ("filer", "s3")},
             "dir": self.folder,
             "s3": "true",
-            "s3.config": "s3.json",
             "s3.port.iceberg": 0,
             "master.telemetry": "false",
             "master.volumeSizeLimitMB": 64,
             "volume.max": 64,
             "volume.minFreeSpace": 0,
         }
-        self._launch([WEED, "server", *(f"-{name}={value}" for name, value in options.items())], self._answers)
+        command = [WEED, "server", *(f"-{name}={value}" for name, value in options.items())]
+        self._launch(command, self._answers, env=os.environ | self.env)
+
+    def kill(self):
+        super().kill()
+        for name, port in self._ports.items():  # it has no option for where these go
+            Path(f"/tmp/seaweedfs-{name.partition('.')[0]}-grpc-{port}.sock").unlink(missing_ok=True)
 
     def _answers(self):
-        with suppress(httpx.TransportError):
-            httpx.get(self.env["AWS_ENDPOINT_URL"], trust_env=False)
-            filer = f"http://127.0.0.1:{self._ports['filer.port']}"
-            return httpx.put(f"{filer}/buckets/surro/probe", content=b"." * 4096, trust_env=False).is_success
+        with suppress(BaseError, FileNotFoundError):
+            return self._client("s3://surro").put("probe", b".")  # which makes the bucket
+
+    def _client(self, url):
+        return S3Store.from_url(
+            url, config=self.env, client_options={"allow_http": True}, retry_config={"max_retries": 0}
+        )
 
     def new_prefix(self):
         return f"s3://surro/{uuid.uuid4().hex}"
 
     def keys(self, url):
-        store = S3Store.from_url(url, config=self.env, client_options={"allow_http": True})
-        return {entry["path"] for entry in store.list().collect()}
+        return {entry["path"] for entry in self._client(url).list().collect()}
 
 
 def cluster(postgresql, s3):

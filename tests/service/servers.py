@@ -126,6 +126,7 @@ class Server:
     def stop(self):
         """SIGTERM. Returns the exit status."""
         self.process.send_signal(signal.SIGTERM)
+        self.process.send_signal(signal.SIGCONT)  # in case a test has suspended it
         return self.process.wait(PATIENCE)
 
     def close(self):

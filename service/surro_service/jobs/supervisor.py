@@ -8,6 +8,7 @@ import runpy
 import socket
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from multiprocessing.connection import Connection
@@ -21,6 +22,7 @@ from surro_service.jobs.children import Child, supervise
 from surro_service.settings import ServiceSettings
 from surro_service.store.folders import SCRATCH, held_folder, sweep
 
+HEAD_START_SECONDS = 0.5  # in which the first API process has the cores to itself
 RUNTIME_PREFIX = "surro-runtime-"
 
 log = logging.getLogger(__name__)
@@ -81,6 +83,8 @@ def _run(settings: ServiceSettings, listener: socket.socket | None) -> None:
             background("check", partial(_check, settings, refuse), once=True),
             *(background("worker", partial(_worker, settings, scanning)) for _ in range(workers)),
         ]
+        for child in children[1:] if listener else ():
+            child.due = time.monotonic() + HEAD_START_SECONDS
         if not supervise(children, partial(sweep, settings.data_dir / SCRATCH)):
             raise SurroError(refusal.recv() if refusal.poll() else "The store could not be opened; see the log.")
 

@@ -1,0 +1,48 @@
+"""Makes the data folder that every later release must open. Run it for a new format only, under a new name:
+
+python -m tests.service.frozen_data tests/service/data/0.1.0.zip
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from surro_service.settings import ServiceSettings
+from surro_service.store.copying import backup
+from tests.service.servers import Server
+
+TABLE = "size,colour,price\n" + "".join(
+    f"{size},{colour},{size * rate}\n" for size in range(1, 21) for colour, rate in (("red", 2), ("blue", 3))
+)
+CALLS = [
+    {"model": "drag", "inputs": [[20, 1.5]]},
+    {"model": "drag", "version": 2, "inputs": [[30, 2]], "jacobian": True},
+    {"model": "prices", "inputs": [[7.5, "blue"]], "interval": 0.8},
+    {"model": "circle", "inputs": [[0.1, 0.2]]},
+]
+
+
+def main(archive):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with closing(Server(folder).start()) as server:
+            server.register("drag", "0.6 * area * v^2", v=(0, 50), area=(0.5, 3))
+            server.ask("POST", "/targets/upload", data={"name": "prices", "outputs": "price"}, files={"file": TABLE})
+            server.train("drag", tolerance=1e-4)
+            server.train("drag", tolerance=1e-2, promote="never")
+            server.train("prices", time_limit=2)
+            server.train("circle", tolerance=0.05, time_limit=2)
+            answers = [(call, server.ask("POST", "/predict", json=call)) for call in CALLS]
+            server.long_job(time_limit=4)
+            server.submit("prices", time_limit=1)
+        backup(ServiceSettings(data_dir=server.data_dir), folder / "kept")
+        shutil.rmtree(folder / "kept" / "scratch")
+        (folder / "kept" / "answers.json").write_text(json.dumps(answers))
+        shutil.make_archive(archive.removesuffix(".zip"), "zip", folder / "kept")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
