@@ -33,7 +33,7 @@ from surro.training.tables import learning as tables
 _VALIDATION, _TEST = 0.15, 0.2  # usual shares
 _SCARCE_ROWS, _FOLDS = 200, 5
 _TESTING = 0.05  # of the time limit, for each pass of the finished network over test or training rows
-_CARD_ROWS = 2000  # what the rest of the card costs, as rows for the network to answer
+_CARD_ROWS = 4000  # what the rest of the card costs, as rows for the network to answer
 _TEST_SECONDS = 3.0  # that a slow function may spend on fresh points, once it has given a quarter as many again
 
 

@@ -16,7 +16,6 @@ from surro.training.recipe.objective import Objective, Optimizer, Step
 from surro.training.recipe.sizes import MAX_LBFGS_WEIGHTS, most_second_order_rows
 
 _FLOPS = 3e10  # a core's nominal speed: choices rest on it and not on the clock, so that they can be repeated
-_FEWEST_STEPS = 40  # second order pays only if the time allows this many
 _SMALL_BATCH = 512  # values
 _RATES = {"adam": 1e-2, "sgd": 3e-2, "adagrad": 1e-1, "rmsprop": 3e-3}  # for layers of up to 32 units
 _FULL_BATCH = 20_000
@@ -85,11 +84,17 @@ def _by_size(mlp: Mlp, rows: int, seconds: float, exact: bool) -> str:
     batch, _ = _second_order_batches(mlp, rows, seconds, exact)
     enough = _SMALL_BATCH / 2 if exact else 2 * mlp.size  # values: a step fits a smaller batch's noise exactly
     covers = batch == rows or batch * mlp.widths[-1] >= enough
-    steps = _FEWEST_STEPS if batch == rows or batch * mlp.widths[-1] >= mlp.size else 5 * _FEWEST_STEPS
-    if covers and _second_order_seconds(mlp, batch) * steps <= seconds:
+    if covers and _second_order_seconds(mlp, batch) * _steps_needed(mlp, batch, rows) <= seconds:
         return "lm"
     full_gradient = 3 * rows / rows_per_second(mlp)
     return "lbfgs" if mlp.size <= MAX_LBFGS_WEIGHTS and 3000 * full_gradient <= seconds else "adam"
+
+
+def _steps_needed(mlp: Mlp, batch: int, rows: int) -> int:
+    """For second order to pay. With more weights than values, a batch is soon fitted, but it may be one of many."""
+    if batch * mlp.widths[-1] >= mlp.size:
+        return 40
+    return 12 if batch == rows else 200
 
 
 def _second_order_batches(mlp: Mlp, rows: int, seconds: float, exact: bool) -> tuple[int, int]:
@@ -103,9 +108,9 @@ def _second_order_batches(mlp: Mlp, rows: int, seconds: float, exact: bool) -> t
     if exact and mlp.size > 1.5 * _SMALL_BATCH and outputs <= 4:
         wanted = _SMALL_BATCH // outputs
     first = most if most <= 2 * wanted else wanted
-    while first > 64 and _second_order_seconds(mlp, first) * _FEWEST_STEPS > seconds:
+    while first > 64 and _second_order_seconds(mlp, first) * min(_steps_needed(mlp, first, rows), 40) > seconds:
         first = first * 3 // 4
-    while most > first and _second_order_seconds(mlp, most) * _FEWEST_STEPS / 4 > seconds:
+    while most > first and _second_order_seconds(mlp, most) * 10 > seconds:
         most = max(first, most * 3 // 4)
     return first, most
 
