@@ -9,6 +9,7 @@ from surro.targets.source import Function, box
 
 _POINTS = 1024
 _MOST_DIFFERENCES = 8192  # points times inputs, or times outputs
+_MOST_WORK = 2 * 10**8  # multiplications by the network, on the way forward
 _STEP = 1e-4  # of an input's range: truncation, STEP⁴, and rounding, ε / STEP, are both near 1e-12
 _STENCIL = np.array([-2.0, -1.0, 1.0, 2.0])
 
@@ -26,6 +27,7 @@ def jacobian_errors(function: Function, network: Network, rng: np.random.Generat
     log = np.array([column.scale == "log" for column in target.inputs])
     start, stop = (np.log(bound, out=bound.copy(), where=log) for bound in (low, high))
     points = min(_POINTS, _MOST_DIFFERENCES // max(len(low), len(target.outputs)))
+    points = max(16, min(points, _MOST_WORK // (network.work * len(target.outputs))))
     shares = rng.uniform(3 * _STEP, 1 - 3 * _STEP, (points, len(low)))
     t = start + shares * (stop - start)
     x = np.exp(t, out=t.copy(), where=log).clip(low, high)

@@ -1,11 +1,11 @@
 """A small network, trained on many points at once, and widened whenever it slows down. Best on smooth functions."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from surro.model.network import Network
+from surro.model.network import Layer, Network
 from surro.training.automatic.judge import Judge, Verdict
 from surro.training.automatic.learner import Learner
 from surro.training.automatic.race import FLOPS, Lap
@@ -29,7 +29,11 @@ class Growth:
     seconds: Callable[[], float]  # left for this task
 
     def glance(self, frame: Network) -> Iterator[Verdict]:
-        """A very small network for a loose goal. It is given up as soon as the goal looks far off."""
+        """A linear fit, then a very small network, for a loose goal. Given up as soon as the goal looks far off."""
+        features = np.pad(frame.encoder(self.task.pool.x), ((0, 0), (0, 1)), constant_values=1)
+        plane = np.linalg.lstsq(features, self.task.unexplained(frame, slice(None)))[0].T
+        layer = Layer(plane[:, :-1].copy(), plane[:, -1].copy(), "identity")
+        yield self.judge.consider(replace(frame, members=((layer,),)), "linear")
         learner = Learner.on(self.task, frame, self._mlp(frame, GLANCE, 25))
         for size, within in ((25, 1e4), (50, 1000), (50, 200), (110, 50), (110, 15), (110, 5), (110, 2), (110, 1)):
             learner, lap = self._lap(self._resized(learner, GLANCE, size))

@@ -89,7 +89,7 @@ def _attempts(task: Task, judge: Judge, seconds: Callable[[], float]) -> Iterato
 def _descents(growth: Growth, resumed: Network | None) -> Iterator[Lap]:
     """Shapes and scalings race within each of two ways of descent, and then the two winners race."""
     task, judge, seconds = growth.task, growth.judge, growth.seconds
-    if resumed and judge.method == "resumed" and resumed.members[-1][0].activation != "tanh":  # not by separation
+    if resumed and judge.method == "resumed" and _by_descent(resumed):
         frame, (mlp, weights) = replace(resumed, members=resumed.members[:-1]), Mlp.of_member(resumed.members[-1])
         if len(mlp.activations) > 3:
             return batches.laps(task, judge, seconds, frame, mlp, weights)
@@ -100,6 +100,10 @@ def _descents(growth: Growth, resumed: Network | None) -> Iterator[Lap]:
     growing = [growth.from_nothing(frame, shape) for shape in FOR_GROWING for frame in frames]
     batched = [batches.laps(task, judge, seconds, f, shape.mlp(f, size)) for shape in FOR_BATCHES for f in frames]
     return race([race(growing, heat / len(frames)), race(batched, 1.5 * heat / len(frames))], 13 * heat)
+
+
+def _by_descent(network: Network) -> bool:
+    return any(layer.activation == "algebraic" for layer in network.members[-1])
 
 
 def _share(run: Run, working: list[Iterator[Verdict]]) -> float:

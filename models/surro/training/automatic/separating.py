@@ -22,7 +22,7 @@ _FIRST_ACCURACY = 1e-3
 _CONTEXTS = 320
 _ANCHORS = 8  # contexts taken from where the last network was worst
 _FLOPS = 2e10  # a second, on a modest core
-_TEST_SECONDS = 2.5e-6  # for each weight of the final network
+_TEST_SECONDS = 2.5e-6  # for each multiplication in a row of the final network
 _LEAST_ALLOWANCE = 30_000
 _ATTEMPTS = 14
 
@@ -54,7 +54,7 @@ class Separating:
         self.noise = 0.0  # the function's own scatter, once it is measured
 
     def verdicts(self) -> Iterator[Verdict]:
-        if self._task.pool.allowance < _LEAST_ALLOWANCE:
+        if self._task.pool.allowance < _LEAST_ALLOWANCE or len(self._contexts) < _CONTEXTS:
             return
         try:
             self._anchor(np.abs(self._decoder.inverse(self._task.pool.y[:, self._task.outputs])))
@@ -88,8 +88,9 @@ class Separating:
 
     def _admit(self, network: Network) -> None:
         """It must be small enough to keep, to test within the time limit, and to beat one that is good enough."""
-        most = min(MAX_WEIGHTS, self._task.max_weights, (self._task.run.remaining + 0.3) / _TEST_SECONDS)
-        if network.weights > most or (self._judge.satisfied and network.weights >= self._judge.best.network.weights):
+        rival = self._judge.best.network.weights - 1 if self._judge.satisfied else MAX_WEIGHTS
+        too_slow = network.work * _TEST_SECONDS > self._task.run.remaining + 0.3
+        if too_slow or network.weights > min(rival, self._task.max_weights):
             raise OutOfReach
 
     def _cube(self) -> Cube:

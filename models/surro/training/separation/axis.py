@@ -5,6 +5,7 @@ jumps. Every panel met on the way offers a row of units as wide as itself. Ridge
 from cancelling, and forward selection keeps only the units that are needed.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,7 @@ _TAIL = 8  # coefficients that must have died away
 _OVERLAP = 1.1  # a panel is tested beyond its ends, or a kink that falls between two would go unseen
 _OFFSETS = np.linspace(-1.5, 1.5, 13)  # of a panel's units, in half-widths; at this spacing aliasing is below rounding
 _NARROWEST = 1e-13
+_STEP = 1e-15  # the width of a jump's unit
 _MAX_PANELS = 128
 _MESH_CONTEXTS = 40
 _SELECTION_WORK = 4e8
@@ -41,20 +43,40 @@ def unresolved(values: Array) -> Array:
 
 
 def mesh(cube: Cube, axis: int, accuracy: float) -> Mesh:
-    contexts = slice(_MESH_CONTEXTS)
-    own, own_values = cube.contexts[contexts, axis], cube.evaluate(cube.contexts[contexts])
+    """A jump would take forty halvings, so each is found beforehand, taken out, and given one steep unit."""
+
+    def along(t: Array) -> Array:  # (points, contexts, outputs)
+        return cube.slices([axis], t.reshape(-1, 1), slice(_MESH_CONTEXTS))
+
+    edges, heights = cube.jumps(axis, _MESH_CONTEXTS)
+    own = cube.contexts[:_MESH_CONTEXTS, axis]
+    own_values = cube.evaluate(cube.contexts[:_MESH_CONTEXTS]) - np.einsum("ce,eco->co", own[:, None] >= edges, heights)
+    offered, final = _refine(
+        lambda t: along(t) - np.tensordot(t[:, None] >= edges, heights, 1), own, own_values, accuracy
+    )
+    middles, halves, trust = np.array(final).T[:, :, None]
+    points, weights = (middles + halves * NODES).ravel(), (trust * np.sqrt(halves * _SHARES)).ravel()
+    weights[(np.abs(points[:, None] - edges) < 30 * _STEP).any(axis=1)] *= 1e-30
+    units = [(middle + half * offset, half) for middle, half in offered for offset in _OFFSETS]
+    return Mesh(points, weights, *np.unique(units + [(edge, _STEP) for edge in edges], axis=0).T)
+
+
+def _refine(
+    along: Callable[[Array], Array], own: Array, own_values: Array, accuracy: float
+) -> tuple[list[tuple[float, float]], list[tuple[float, float, float]]]:
+    """Every panel met, as (middle, half-width), and those not split, each with the trust that its values deserve.
+
+    `own` are the contexts' own places on this axis. A peak may hide between nodes, but not from one that lies on it.
+    """
     offered, final = [(0.0, 4.0), (0.0, 2.0), (0.0, 1.0)], []
     middles, half = np.array([-0.5, 0.5]), 0.5
     while len(middles):
         if len(final) + len(middles) > _MAX_PANELS:
             raise OutOfReach
         starts, stops = np.clip([middles - _OVERLAP * half, middles + _OVERLAP * half], -1, 1)
-        values = cube.slices(
-            [axis], (starts[:, None] + np.outer(stops - starts, NODES + 1) / 2).reshape(-1, 1), contexts
-        )
+        values = along((starts[:, None] + np.outer(stops - starts, NODES + 1) / 2).ravel())
         split = []
         for middle, start, stop, panel in zip(middles, starts, stops, np.split(values, len(middles)), strict=True):
-            # A peak may hide between the nodes, but not from a context that lies on it.
             inside = (start <= own) & (own <= stop)
             series = np.tensordot(_TO_SERIES, panel[:, inside], 1)
             misses = chebval(2 * (own[inside, None] - start) / (stop - start) - 1, series, False) - own_values[inside]
@@ -66,9 +88,7 @@ def mesh(cube: Cube, axis: int, accuracy: float) -> Mesh:
             else:  # what cannot be resolved must not spoil the fit elsewhere
                 final.append((middle, half, accuracy / max(error, accuracy)))
         middles, half = np.array(split), half / 2
-    middle, half_width, trust = np.array(final).T[:, :, None]
-    units = np.unique([(middle + half * offset, half) for middle, half in offered for offset in _OFFSETS], axis=0)
-    return Mesh((middle + half_width * NODES).ravel(), (trust * np.sqrt(half_width * _SHARES)).ravel(), *units.T)
+    return offered, final
 
 
 def fit(cube: Cube, grid: Mesh, weighted: Array, accuracy: float) -> tuple[Array, Array, Array]:
