@@ -1,8 +1,6 @@
 """The FastAPI application: every route, behind the middleware that they share."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,24 +15,36 @@ from starlette.routing import compile_path
 
 import surro
 from surro.errors import suggestion
-from surro_service.api import health, jobs, models, open_inference, pages, predict, problems, targets, umbridge, uploads
-from surro_service.api.board import Board
+from surro_service.api import (
+    formulas,
+    health,
+    jobs,
+    models,
+    open_inference,
+    pages,
+    predict,
+    problems,
+    targets,
+    umbridge,
+    uploads,
+)
 from surro_service.api.bodies import CheckedJson
-from surro_service.api.cache import ModelCache, Revealing
+from surro_service.api.cache import Revealing
 from surro_service.api.guard import Guard, Guarded
 from surro_service.api.observed import Observed
 from surro_service.api.predictor import Predictor
 from surro_service.settings import ServiceSettings
 from surro_service.store.store import Store
 
-_ROUTERS = (jobs, predict, uploads, targets, models, open_inference, umbridge, health)
+_ROUTERS = (jobs, predict, uploads, targets, formulas, models, open_inference, umbridge, health)
 _CHECKS = ("/health", "/ready", "/v2/health/live", "/v2/health/ready")
 
 
-def create_app(settings: ServiceSettings, runtime_dir: Path) -> FastAPI:
-    """`runtime_dir` is a folder that the API processes of one server share, and nothing else uses."""
-    store, files = Store(settings), pages.routes()
-    cache = ModelCache(store, Board(runtime_dir), settings.model_cache_mib << 20)
+def create_app(
+    settings: ServiceSettings, store: Store, predictor: Predictor, closing: asyncio.Event, scanning: Path
+) -> FastAPI:
+    """`closing` is set when the process is told to stop. The file `scanning` exists until `--targets` are read."""
+    files = pages.routes()
     guard = Guard.of(settings, frozenset([*_CHECKS, "/openapi.json", *(route.path for route in files)]))
     app = FastAPI(
         title="Surro",
@@ -43,32 +53,22 @@ def create_app(settings: ServiceSettings, runtime_dir: Path) -> FastAPI:
         "Try `POST /train` with its example, then `POST /predict`.",
         docs_url=None,
         redoc_url=None,
-        lifespan=_lifespan,
         middleware=[
             Middleware(Observed),
             Middleware(Guarded, guard),
             Middleware(CheckedJson),
-            Middleware(Revealing, cache),
+            Middleware(Revealing, predictor.cache),
         ],
         # FastAPI would answer these in its own way. Every other error reaches Observed.
         exception_handlers={HTTPException: _refuse_route, RequestValidationError: _refuse_content},
     )
-    app.state.settings, app.state.store, app.state.guard = settings, store, guard
-    app.state.predictor, app.state.closing = Predictor(cache), asyncio.Event()
-    app.state.scanning = runtime_dir / "scanning"
+    app.state.settings, app.state.store, app.state.predictor = settings, store, predictor
+    app.state.closing, app.state.scanning = closing, scanning
     for module in _ROUTERS:
         app.include_router(module.router)
     app.router.routes.extend(files)
     app.openapi = partial(pages.description, app, guard.public)  # type: ignore[method-assign]
     return app
-
-
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    following = asyncio.create_task(app.state.predictor.cache.follow())
-    yield
-    following.cancel()
-    app.state.store.close()
 
 
 async def _refuse_content(request: Request, error: Any) -> Response:

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -65,7 +66,7 @@ def _depth(value: Any) -> int:
 
 async def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
     if (encoding := request.headers.get("content-encoding", "identity")) != "identity":
-        raise InvalidInput(f"send the body uncompressed, not with Content-Encoding {encoding[:100]!r}")
+        raise HTTPException(415, f"send the body uncompressed, not with Content-Encoding {encoding[:100]!r}")
     too_large = TooLarge(f"the body is over this route's limit of {limit >> 20} MiB", limit=limit)
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
@@ -103,7 +104,7 @@ class CheckedJson:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") not in ("POST", "PUT") or (
+        if scope["method"] not in ("POST", "PUT") or (
             scope["method"] == "POST" and _READ_BY_ROUTE.fullmatch(scope["path"])
         ):
             await self.app(scope, receive, send)

@@ -69,7 +69,8 @@ class ModelCache:
 
     async def follow(self) -> None:
         while True:
-            await self.refresh()
+            with suppress(Exception):  # whatever ails the store, the routes report it, and this must outlast it
+                await self.refresh()
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _load(self, wanted: Wanted, revision: int) -> Served:
@@ -137,13 +138,13 @@ class Revealing:
     cache: ModelCache
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not scope.get("path", "").startswith(("/train", "/jobs", "/models")):
+        if not scope["path"].startswith(("/train", "/jobs", "/models")):
             await self.app(scope, receive, send)
             return
         streaming = scope["path"].endswith("/events")
 
         async def refreshed(message: Message) -> None:
-            if streaming or message["type"] == "http.response.start":
+            if message["type"] == "http.response.start" or (streaming and b'"version"' in message.get("body", b"")):
                 await self.cache.refresh()
             await send(message)
 

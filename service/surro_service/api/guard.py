@@ -64,8 +64,7 @@ class Guarded:
     guard: Guard
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            scope["state"]["restricted"] = self.guard.admit(scope["method"], scope["path"], dict(scope["headers"]))
+        scope["state"]["restricted"] = self.guard.admit(scope["method"], scope["path"], dict(scope["headers"]))
         await self.app(scope, receive, send)
 
 

@@ -41,7 +41,7 @@ def recorder(method: str, route: str, status: int) -> Callable[[float], None]:
 
 def exposition(store: Store) -> bytes:
     registry = CollectorRegistry()
-    MultiProcessCollector(registry)
+    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     registry.register(_Jobs(store))
     return generate_latest(registry)
 

@@ -31,9 +31,6 @@ class Observed:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self.app(scope, receive, send)
-            return
         began, started = time.perf_counter(), False
         request_id = given_id(dict(scope["headers"])) or new_id()
         logs.request_id.set(request_id.decode())

@@ -1,9 +1,9 @@
 """What a browser loads, all from this server: the dashboard, and the interactive description of the API."""
 
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
-import fastapi_swagger
 from fastapi import FastAPI
 from fastapi.openapi.docs import get_swagger_ui_html
 from pydantic import BaseModel
@@ -16,8 +16,12 @@ from surro_service.api.problems import PROBLEM
 from surro_service.documents import Problem
 
 _DASHBOARD = Path(__file__).parents[1] / "dashboard"
-_SWAGGER = Path(fastapi_swagger.__file__).parent / "resources"
+_SWAGGER = Path(str(resources.files("fastapi_swagger.resources")))
 _HEADERS = {"cache-control": "no-cache", "x-content-type-options": "nosniff", "x-frame-options": "DENY"}
+_POLICY = (  # for the dashboard, which shows users' text
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
 
 
 def routes() -> list[Route]:
@@ -33,7 +37,7 @@ def routes() -> list[Route]:
 def _file_route(url: str, path: Path) -> Route:
     async def file(request: Request) -> Response:
         response = StaticFiles().file_response(path, path.stat(), request.scope)
-        response.headers.update(_HEADERS)
+        response.headers.update(_HEADERS | {"content-security-policy": _POLICY})
         return response
 
     return Route(url, file)

@@ -37,7 +37,7 @@ def cut(body: bytes | bytearray, key: bytes) -> tuple[bytes, Iterator[bytes]]:
         first = start = tried = opening.start(1)
         while match := separator.search(body, tried + _PIECE_BYTES, start + MAX_ROW_BYTES):
             span, tried = slice(start, match.start() + match[0].index(b",")), match.end()
-            if not _syntax_error(b"[%b]" % body[span]):
+            if not _syntax_error(b"[" + body[span] + b"]"):
                 spans.append(span)
                 start = tried
     rest = bytes(body[:first] + body[start:]) if len(body) - start <= MAX_ROW_BYTES else None
@@ -45,7 +45,7 @@ def cut(body: bytes | bytearray, key: bytes) -> tuple[bytes, Iterator[bytes]]:
         raise InvalidInput(f"the body is not valid JSON: {error}")
     if rest is None:
         raise TooLarge(f"one row, or the request apart from its rows, is over {MAX_ROW_BYTES >> 20} MiB of JSON")
-    return rest, (b"[%b]" % body[span] for span in spans)
+    return rest, (b"[" + body[span] + b"]" for span in spans)
 
 
 def _syntax_error(text: bytes | bytearray) -> str | None:

@@ -1,19 +1,15 @@
 """`POST /predict`."""
 
-from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from surro.errors import InvalidInput
-from surro_service.api.json_call import read_json
-from surro_service.api.npy_call import read_npy, read_query
-from surro_service.api.predictor import Reader, predictor_of
+from surro_service.api import formats
+from surro_service.api.predictor import predictor_of
 from surro_service.prediction import NPY, PredictAnswer, PredictOptions, PredictRequest
 
 router = APIRouter(tags=["predictions"])
 
-_BINARY = (NPY.encode(), b"application/octet-stream")
 _FILE = {NPY: {"schema": {"type": "string", "format": "binary"}}}
 _EXAMPLES = {
     "Rows in order": {"model": "sine_ratio", "inputs": [[0, 0], [0.5, 0.25]]},
@@ -41,13 +37,4 @@ async def predict(request: Request) -> Response:
 
     For bulk work, send a 2-D `.npy` array, with the other fields in the query. The answer is then `.npy` too.
     """
-    content_type = dict(request.scope["headers"]).get(b"content-type", b"")
-    return await predictor_of(request).respond(request, reader(content_type, request.scope["query_string"]))
-
-
-def reader(content_type: bytes, query: bytes) -> Reader:
-    if content_type.partition(b";")[0].strip().lower() in _BINARY:
-        return partial(read_npy, read_query(query))
-    if query:
-        raise InvalidInput(f"a JSON request has all its fields in the body; the query is for Content-Type {NPY}")
-    return read_json
+    return await formats.respond(predictor_of(request), request)

@@ -1,59 +1,42 @@
 """One API process. The supervisor starts each as `python -m surro_service.api.process LISTENER_FD RUNTIME_DIR`."""
 
-import asyncio
+import ctypes
 import gc
 import os
 import socket
 import sys
-from functools import partial
 from pathlib import Path
-
-import uvicorn
+from threading import Thread
 
 from surro_service import logs
 from surro_service.settings import ServiceSettings
 
-_GRACE_SECONDS = 6
-
-
-class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, closing: asyncio.Event) -> None:
-        super().__init__(config)
-        self._closing = closing
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._closing.set()  # long polls and event streams end at once
-        await super().shutdown(sockets)
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's
 
 
 def run(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path) -> None:
+    logs.configure(settings)
     # NumPy and prometheus-client read these when they are imported.
     os.environ.update(OPENBLAS_NUM_THREADS="1", PROMETHEUS_MULTIPROC_DIR=str(runtime_dir))
-    logs.configure(settings)
-    gc.disable()
-    from surro.model.kernel.program import machine_code
-    from surro_service.api.app import create_app
-    from surro_service.api.protocol import Protocol, ShortCut
-
-    machine_code()  # compiled now, so that no request waits for it
-    app = create_app(settings, runtime_dir)
-    config = uvicorn.Config(
-        app,
-        http=partial(Protocol, ShortCut(app)),  # type: ignore[arg-type]
-        ws="none",
-        lifespan="on",
-        log_config=None,
-        log_level="warning",
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        timeout_keep_alive=75,  # longer than a proxy or a client keeps an idle connection, so they never race
-        timeout_graceful_shutdown=_GRACE_SECONDS,
-    )
-    gc.freeze()
-    gc.enable()
     sys.setswitchinterval(0.0005)  # how long a thread with a large request may keep the event loop waiting
-    _Server(config, app.state.closing).run([listener])
+    _return_large_blocks()
+    gc.disable()  # until the application is loaded: importing makes many objects and no garbage
+    from surro.model.kernel.program import machine_code
+
+    compiler = Thread(target=machine_code)  # LLVM needs no GIL, so it works while the rest is imported
+    compiler.start()
+    from surro_service.api.server import Server
+
+    server = Server(settings, runtime_dir)
+    compiler.join()
+    server.run([listener])
+
+
+def _return_large_blocks() -> None:
+    """Left to itself, glibc keeps the memory of the largest request so far, once for each thread."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 8 << 20)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ short cut gives only 200s. Any other request, and any that fails here, goes byte
 to the application, which is therefore the one place that errors come from.
 """
 
+import asyncio
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,18 +14,18 @@ from time import perf_counter
 from typing import Any
 
 import httptools
-from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from surro.errors import InvalidInput
-from surro_service.api import metrics, predict
+from surro_service.api import formats, metrics, problems
 from surro_service.api.bodies import SMALL_BYTES
 from surro_service.api.guard import Guard
 from surro_service.api.observed import given_id, new_id
 from surro_service.api.predictor import Predictor, Reader
 
-_MAX_HEAD = 4096
+_MAX_HEAD = 4096  # for the short cut
+_MAX_UNFINISHED_HEAD = 512 << 10  # two reads from a socket, of which the first may be mostly earlier requests
 _NEEDING_UVICORN = {b"expect", b"transfer-encoding", b"content-encoding", b"upgrade"}
 _UPGRADE = re.compile(rb"\r\nupgrade:[^\r\n]*", re.IGNORECASE)
 
@@ -63,11 +64,10 @@ class _Head:
 class ShortCut:
     """What the connections of one process share."""
 
-    def __init__(self, app: FastAPI) -> None:
-        self.predictor: Predictor = app.state.predictor
+    def __init__(self, predictor: Predictor, guard: Guard) -> None:
+        self.predictor, self._guard = predictor, guard
         self.record = metrics.recorder("POST", "/predict", 200)
         self.plan = lru_cache(1024)(self._plan)  # a caller sends the same few heads again and again
-        self._guard: Guard = app.state.guard
 
     def _plan(self, text: bytes) -> _Plan | None:
         try:
@@ -77,7 +77,7 @@ class ShortCut:
             if not head.plain or path != b"/predict" or not 0 < length <= SMALL_BYTES:
                 return None
             self._guard.admit("POST", "/predict", head.headers)
-            return _Plan(length, predict.reader(head.headers.get(b"content-type", b""), query), given_id(head.headers))
+            return _Plan(length, formats.reader(head.headers.get(b"content-type", b""), query), given_id(head.headers))
         except (httptools.HttpParserError, httptools.HttpParserUpgrade, HTTPException, InvalidInput):
             return None
 
@@ -87,9 +87,14 @@ class Protocol(HttpToolsProtocol):
         super().__init__(**arguments)
         self._short_cut = short_cut
         self._parsing = False  # whether uvicorn's parser is within a request
+        self._head_bytes: int | None = None  # while it is within the headers, at most how many it has had
         self._active = False  # whether the short cut has been used since the keep-alive timer was set
         self._held: list[bytes] = []  # a request for the short cut, whose body is still arriving
         self._missing = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._set_timer()
 
     def data_received(self, data: bytes) -> None:
         if self._held:
@@ -102,6 +107,16 @@ class Protocol(HttpToolsProtocol):
         busy = self._parsing or self.flow.write_paused or (self.cycle is not None and not self.cycle.response_complete)
         if busy or not self._take(data):
             super().data_received(data if self._parsing else _without_upgrade(data))
+            if self._head_bytes is not None and not self.transport.is_closing():
+                self._bound_head(self._head_bytes + len(data))
+
+    def _bound_head(self, size: int) -> None:
+        """uvicorn would wait for ever, and buffer without limit, for the end of a request's headers."""
+        self._head_bytes = size
+        if size > _MAX_UNFINISHED_HEAD:
+            self.send_400_response(f"the request's headers are over {_MAX_UNFINISHED_HEAD >> 10} KiB")
+        elif self.cycle is None or self.cycle.response_complete:
+            self._set_timer()
 
     def _take(self, data: bytes) -> bool:
         """Answers or holds the data if it is one request, or the start of one, that the short cut can serve."""
@@ -140,6 +155,7 @@ class Protocol(HttpToolsProtocol):
         return data
 
     def _set_timer(self) -> None:
+        self._unset_keepalive_if_required()
         self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.timeout_keep_alive_handler)
 
     def timeout_keep_alive_handler(self) -> None:
@@ -150,12 +166,22 @@ class Protocol(HttpToolsProtocol):
             super().timeout_keep_alive_handler()
 
     def on_message_begin(self) -> None:
-        self._parsing = True
+        self._parsing, self._head_bytes = True, 0
         super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
 
     def on_message_complete(self) -> None:
         self._parsing = False
         super().on_message_complete()
+
+    def send_400_response(self, msg: str) -> None:
+        answer = problems.response("", problems.Failure(400, msg, headers={"connection": "close"}))
+        headers = b"".join(b"%b: %b\r\n" % header for header in answer.raw_headers)
+        self.transport.write(b"HTTP/1.1 400 Bad Request\r\n%b\r\n%b" % (headers, bytes(answer.body)))
+        self.transport.close()
 
     def shutdown(self) -> None:
         if self._held:  # an open request, which uvicorn will see to its end

@@ -1,10 +1,12 @@
+from contextlib import ExitStack
+
 import pytest
 import umbridge
 
 from tests.library.model.examples import example
 from tests.service.publishing import publish
 from tests.service.servers import Server
-from tests.service.wire import problem
+from tests.service.wire import problem, raw_connection, request_bytes
 
 KEY, PREDICT_KEY = "the-whole-key", "the-narrow-key"
 QUESTION = {"model": "g", "inputs": [[0, 0]]}
@@ -97,3 +99,15 @@ def test_with_no_key_its_own_pages_are_served(server, host):
     headers = {"host": host, "origin": f"http://{host}", "sec-fetch-site": "same-origin"}
     assert server.http.get("/jobs", headers=headers).status_code == 200
     assert server.http.get("/docs", headers={"host": host, "sec-fetch-site": "cross-site"}).status_code == 200
+
+
+def test_the_first_requests_to_a_starting_process_are_guarded_too(locked):
+    locked.stop()
+    locked.launch().wait_for_log("Serving on")
+    with ExitStack() as stack:
+        connections = [stack.enter_context(raw_connection(locked)) for _ in range(3)]
+        key = f"Authorization: Bearer {KEY}".encode()
+        texts = request_bytes(QUESTION), request_bytes(QUESTION, key), request_bytes({}, line=b"POST /train HTTP/1.1")
+        for (connection, _), text in zip(connections, texts, strict=True):
+            connection.sendall(text)
+        assert [read()[0] for _, read in connections] == [401, 200, 401]

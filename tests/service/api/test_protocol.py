@@ -108,7 +108,13 @@ def test_a_connection_closes_when_asked(server, text):
 def test_an_ambiguous_head_is_refused(server, header):
     with raw_connection(server) as (connection, read):
         connection.sendall(question(1, header))
-        assert read()[0] == 400
+        status, headers, _ = read()
+    assert (status, headers["content-type"]) == (400, "application/problem+json")
+
+
+def test_headers_without_end_are_cut_off(server):
+    with raw_connection(server) as (connection, _), pytest.raises(ConnectionError):
+        connection.sendall(b"GET /health HTTP/1.1\r\nCookie: " + b"x" * (64 << 20))
 
 
 def test_an_offer_of_http2_is_declined_without_losing_the_body(server):

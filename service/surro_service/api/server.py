@@ -1,0 +1,94 @@
+"""uvicorn around the application.
+
+FastAPI and the routes take a third of the time to start, and `/predict` needs neither. So they are loaded in a thread
+while predictions already flow, and other requests wait for them.
+"""
+
+import asyncio
+import gc
+import socket
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import uvicorn
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from surro_service.api import formats
+from surro_service.api.board import Board
+from surro_service.api.cache import ModelCache
+from surro_service.api.guard import Guard, Guarded
+from surro_service.api.observed import Observed
+from surro_service.api.predictor import Predictor
+from surro_service.api.protocol import Protocol, ShortCut
+from surro_service.settings import ServiceSettings
+from surro_service.store.store import Store
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+_HEAD_START_SECONDS = 0.1  # for predictions that are waiting, which would otherwise share the GIL with the import
+_GRACE_SECONDS = 6
+_IDLE_SECONDS = 75  # longer than a proxy or a client keeps an idle connection, so that they never race
+
+
+class Server(uvicorn.Server):
+    def __init__(self, settings: ServiceSettings, runtime_dir: Path) -> None:
+        """`runtime_dir` is a folder that the processes of one `surro serve` share, and nothing else uses."""
+        self._settings, self._store, self._scanning = settings, Store(settings), runtime_dir / "scanning"
+        self._wanted, self._closing, self._exits = asyncio.Event(), asyncio.Event(), AsyncExitStack()
+        self._predictor = Predictor(ModelCache(self._store, Board(runtime_dir), settings.model_cache_mib << 20))
+        guard = Guard.of(settings, public=frozenset())
+        route = Route("/predict", partial(formats.respond, self._predictor), methods=["POST"])
+        self._predict_alone = Observed(Guarded(Router([route]), guard))
+        config = uvicorn.Config(
+            self._dispatch,
+            interface="asgi3",
+            http=partial(Protocol, ShortCut(self._predictor, guard)),  # type: ignore[arg-type]
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_keep_alive=_IDLE_SECONDS,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        super().__init__(config)
+
+    async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._app.done():
+            await self._app.result()(scope, receive, send)
+        elif (scope["method"], scope["path"]) == ("POST", "/predict"):
+            await self._predict_alone(scope, receive, send)
+        else:
+            self._wanted.set()
+            await (await asyncio.shield(self._app))(scope, receive, send)
+
+    async def _load(self) -> ASGIApp:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._wanted.wait(), _HEAD_START_SECONDS)
+        module = await asyncio.to_thread(import_module, "surro_service.api.app")
+        app: FastAPI = module.create_app(self._settings, self._store, self._predictor, self._closing, self._scanning)
+        await self._exits.enter_async_context(app.router.lifespan_context(app))
+        gc.freeze()
+        gc.enable()
+        return app
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._app = asyncio.create_task(self._load())
+        self._exits.callback(self._store.close)
+        self._exits.callback(asyncio.create_task(self._predictor.cache.follow()).cancel)
+        await super().startup(sockets)
+
+    async def main_loop(self) -> None:
+        await asyncio.gather(super().main_loop(), self._app)  # an application that fails to load ends the process
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._closing.set()  # long polls and event streams end at once
+        await super().shutdown(sockets)
+        await self._exits.aclose()
