@@ -13,6 +13,7 @@ from surro.model.network import Decoder, Encoder, Layer, Network
 from surro.targets.definition import Target
 from surro.training.encoding import evenly, survey
 from surro.training.outcome import Outcome
+from surro.training.ridge import ridge
 from surro.training.scaling import encoder, one_sign, ranged
 
 FEWEST_POINTS = 4
@@ -20,7 +21,6 @@ MAX_POINTS = 20_000
 MAX_VALUES = 4_000_000
 UNITS = 48
 _TELLING_OUTPUTS = 8  # up to this many, the predictions help to tell the spread
-_RIDGES = np.logspace(5, -2, 15)
 
 
 def calibrate(target: Target, outcome: Outcome, rng: np.random.Generator) -> Intervals | None:
@@ -41,7 +41,7 @@ def calibrate(target: Target, outcome: Outcome, rng: np.random.Generator) -> Int
     units = ACTIVATIONS[hidden.activation].value(np, sums)
     # An error near 0 is luck, and its logarithm would be far below all the others.
     floor = np.maximum(0.2 * np.median(errors, axis=0), 0.02 * errors.mean(axis=0)) + np.finfo(np.float64).tiny
-    last, unseen = _ridge(units, np.log(errors + floor))
+    last, unseen = ridge(units, np.log(errors + floor), least=0.05)
     ones = np.ones(y.shape[1])
     spread = Network(features, ((hidden, last),), Decoder(0 * ones, ones, ones))
     ranks = _ranks(len(x))
@@ -71,23 +71,6 @@ def _random_layer(features: int, rng: np.random.Generator) -> Layer:
         weight[steps, -1 - steps % features] = steepness
         bias[steps] = steepness * (2 * (steps // features + 0.5) / rounds - 1)
     return Layer(weight, bias, "algebraic")
-
-
-def _ridge(units: Array, values: Array) -> tuple[Layer, Array]:
-    """The output layer, and each point's value as fitted to the other points. Evidence picks each output's penalty."""
-    points, mean, offset = len(units), units.mean(axis=0), values.mean(axis=0)
-    units, values = units - mean, values - offset
-    power, axes = np.linalg.eigh(units.T @ units)
-    rotated = units @ axes
-    moments = rotated.T @ values  # (units, outputs)
-    shrunk = 1 / (np.maximum(power, 0) + _RIDGES[:, None])  # (ridges, units)
-    misfit = np.maximum(np.square(values).sum(axis=0) - shrunk @ moments**2, np.finfo(np.float64).tiny)
-    surprise = (points - 1) * np.log(misfit) - np.log(shrunk * _RIDGES[:, None]).sum(axis=1, keepdims=True)
-    inverse = shrunk[surprise.argmin(axis=0)].T  # (units, outputs)
-    leverage = np.square(rotated) @ inverse + 1 / points
-    unseen = values - (values - rotated @ (inverse * moments)) / (1 - leverage)
-    weight = (axes @ (inverse * moments)).T
-    return Layer(weight, offset - weight @ mean, "identity"), unseen + offset
 
 
 def _ranks(points: int) -> Indices:

@@ -14,7 +14,7 @@ from surro.training.sampling import place, sobol
 
 FEWEST_POINTS, MOST_POINTS = 32, 4096
 _USUAL_POINTS = 512  # worth up to `_MOST_WORK`, for shares that are right to about 0.01
-_WORK, _MOST_WORK = 4e7, 2e9  # multiplications
+_WORK, _MOST_WORK = 2e8, 2e9  # in the units of `Network.work`
 
 
 def sensitivity(
@@ -51,7 +51,7 @@ def sensitivity(
 
 def _points(network: Network, inputs: int) -> int:
     """A power of 2, as Sobol points need."""
-    each = (inputs + 2) * (network.weights + 20 * inputs)
+    each = (inputs + 2) * (network.work + 20 * inputs)
     affordable = max(_WORK / each, min(_USUAL_POINTS, _MOST_WORK / each))
     return 1 << int(np.log2(np.clip(affordable, FEWEST_POINTS, MOST_POINTS)))
 

@@ -1,0 +1,120 @@
+"""Values that are wrong, as against values that are merely surprising.
+
+A robust network passes an outlier by, but it may also pass by a jump, a narrow peak or a noisy corner. Those show in
+the neighbouring rows too, and an outlier does not.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from surro.arrays import Array, Indices, Mask
+from surro.training.scaling import rms
+from surro.training.tables.evidence import Evidence
+from surro.training.tables.learner import Pace
+from surro.training.tables.programme import MANY_ROWS, cross_predicted, shaped, usual_size
+from surro.training.tables.rows import Rows
+
+FEWEST_ROWS = 15
+_LEAST_MISS = 0.02  # of the output's typical deviation
+_MOST = 0.25  # of the rows; more than that are the rule and not the exception
+_NEIGHBOURS = 16
+_SCREENING = 0.04  # of the time limit
+_PAIRS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Outliers:
+    rows: Indices  # in the table
+    columns: Indices  # of the value in each that is furthest out
+
+
+NONE = Outliers(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64))
+
+
+def find_outliers(rows: Rows, pace: Pace) -> Outliers:
+    if rows.decoder.softmax or len(rows) < FEWEST_ROWS or not rows.features or not rows.decoder.scale.any():
+        return NONE
+    rows, tame = _tamed(rows)
+    screen = shaped(tame, usual_size(tame), _SCREENING * pace.run.settings.time_limit, Evidence((0, 0), steps=60))
+    if screen is None:
+        return NONE
+    z = rows.z
+    miss = z - rows.sum_of(screen.fit(tame, replace(pace.share(0.5), enough=1e-6)).members)
+    size = np.abs(miss) / _limit(np.quantile(np.abs(miss), 0.68, axis=0), len(z))
+    suspects = np.flatnonzero(size.max(axis=1) > 1)
+    if not 0 < len(suspects) <= _MOST * len(rows):
+        return NONE
+    column = size[suspects].argmax(axis=1)
+    if len(rows) <= MANY_ROWS:  # few rows are fitted much better than they are predicted
+        miss = z - cross_predicted(rows, rows.index[suspects], 5, pace)
+    usual = rms(np.delete(miss, suspects, axis=0))
+    far = np.abs(miss[suspects, column]) > _limit(usual, len(z))[column]
+    suspects, column = suspects[far], column[far]
+    if not len(suspects):
+        return NONE
+    alone = _alone(rows, suspects, column, z, miss) & _unlike_its_kind(suspects, column, z, miss)
+    return Outliers(rows.index[suspects[alone]], column[alone])
+
+
+def _tamed(rows: Rows) -> tuple[Rows, Rows]:
+    """The rows scaled by their bulk, and those of them that a network can be started on.
+
+    One wild value, such as 9999 for "missing", would otherwise set the scale and draw the first steps to itself.
+    """
+    z = rows.z
+    low, middle, high = np.quantile(z[:10_000], [0.1, 0.5, 0.9], axis=0)
+    bulk = np.where(high > low, (high - low) / 2.5, np.inf)
+    tame = (np.abs(z - middle) <= 8 * bulk).all(axis=1)
+    if tame.all() or tame.sum() < FEWEST_ROWS:
+        return rows, rows
+    mean, deviation, decoder = z[tame].mean(axis=0), z[tame].std(axis=0), rows.decoder
+    rows = replace(
+        rows, decoder=replace(decoder, centre=decoder.centre + decoder.scale * mean, scale=decoder.scale * deviation)
+    )
+    return rows, replace(rows, index=rows.index[tame])
+
+
+def _limit(deviation: Array, rows: int) -> Array:
+    """A miss that normal noise hardly ever reaches in a table of this size."""
+    return np.asarray(np.maximum((np.sqrt(2 * np.log(rows * len(deviation))) + 1) * deviation, _LEAST_MISS))
+
+
+def _unlike_its_kind(suspects: Indices, column: Indices, z: Array, miss: Array) -> Mask:
+    """Whether each miss is large among rows with much the same prediction, since noise often grows with the value."""
+    unlike, count = np.zeros(len(suspects), dtype=np.bool_), min(_NEIGHBOURS + 1, len(z))
+    for j in np.unique(column):
+        order = np.argsort(z[:, j] - miss[:, j])
+        own = suspects[column == j]
+        first = np.clip(np.argsort(order)[own] - count // 2, 0, len(z) - count)
+        unlike[column == j] = _stands_out(miss[own, j], miss[order[first[:, None] + np.arange(count)], j])
+    return unlike
+
+
+def _stands_out(own: Array, others: Array) -> Mask:
+    return np.asarray(np.abs(own) > 3.5 * np.quantile(np.abs(others), 0.75, axis=1))
+
+
+def _alone(rows: Rows, suspects: Indices, column: Indices, z: Array, miss: Array) -> Mask:
+    others = rows.sample[: max(1000, _PAIRS // len(suspects))].x
+    count, step = min(_NEIGHBOURS, len(others) - 1), max(1, (1 << 20) // len(others))
+    near = np.vstack([_nearest(rows, suspects[i : i + step], others, count) for i in range(0, len(suspects), step)])
+    own, value = miss[suspects, column], z[suspects, column]
+    alone = _stands_out(own, miss[near, column[:, None]])
+    if (inputs := len(np.unique(rows.encoder.source))) <= 3:  # rows are dense enough for a feature to show in them
+        offsets = others[near] - replace(rows, index=rows.index[suspects]).x[:, None]  # (suspects, near, features)
+        either_side = np.hstack([(offsets > 0).argmax(axis=1), (offsets < 0).argmax(axis=1)])
+        around = np.hstack([near[:, : 2 * inputs], np.take_along_axis(near, either_side, axis=1)])
+        beside = z[around, column[:, None]]
+        alone &= (np.sign(own)[:, None] * (value[:, None] - beside)).min(axis=1) > 0.4 * np.abs(own)
+    return np.asarray(alone)
+
+
+def _nearest(rows: Rows, suspects: Indices, others: Array, count: int) -> Indices:
+    """(suspects, count), the nearest first."""
+    distance = cdist(replace(rows, index=rows.index[suspects]).x, others, "sqeuclidean")
+    among = np.flatnonzero(suspects < len(others))
+    distance[among, suspects[among]] = np.inf
+    near = np.argpartition(distance, count, axis=1)[:, :count]
+    return np.take_along_axis(near, np.take_along_axis(distance, near, axis=1).argsort(axis=1), axis=1)
