@@ -21,6 +21,8 @@ app.add_typer(jobs.app, name="jobs")
 app.add_typer(models.app, name="models")
 app.add_typer(targets.app, name="targets")
 app.command()(server.worker)
+app.command()(server.backup)
+app.command()(server.copy)
 
 
 @app.callback(invoke_without_command=True)

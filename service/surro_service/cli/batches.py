@@ -181,8 +181,7 @@ def _is_units(cells: list[str]) -> bool:
 
 def _rows(lines: Iterable[str], shape: _Shape) -> Iterator[tuple[int, list[str]]]:
     """Each row's line and cells, less blank lines and comments."""
-    data = (line.removeprefix("\ufeff") for line in islice(lines, shape.above, None))
-    reader, width = _split(data, shape.delimiter, strict=True), len(shape.names)
+    reader, width = _split(islice(lines, shape.above, None), shape.delimiter, strict=True), len(shape.names)
     try:
         for cells in reader:
             line = shape.above + reader.line_num

@@ -25,7 +25,7 @@ def exit_code(command: Callable[[], int | None]) -> int:
     try:
         return command() or Code.DONE
     except typer.Abort:
-        return _fail("Nothing was changed.", Code.FAILED)
+        return _fail("Nothing was changed. With --yes, no question is asked.", Code.FAILED)
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         path = context.command_path if context else "surro"

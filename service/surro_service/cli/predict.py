@@ -1,5 +1,6 @@
 """`surro predict`."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
@@ -57,8 +58,9 @@ def predict(
     rows, reading, inputs = rows or ["-"], Reading(**layout.given()), about.inputs
     is_point = len(rows) > 1 or ("=" in rows[0] and not Path(rows[0]).exists())
     if rows == ["-"] and sys.stdin.isatty():
-        point = some([f"{column.name}=..." for column in inputs], 3).replace(", ", " ")
-        raise InvalidInput(f"give a point ({point}), name a file, or pipe one in.")
+        names = some([column.name for column in inputs], 20)
+        raise InvalidInput(f"name a file, pipe one in, or give NAME=VALUE for each of {names}.")
+    gc.freeze()  # or each batch's rows make the collector walk through every loaded module
     with ExitStack() as stack:
         if is_point:
             grids = iter([_point(rows, inputs)])

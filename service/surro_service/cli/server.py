@@ -1,14 +1,17 @@
-"""`surro serve` and `surro worker`."""
+"""The commands that run where the data is kept: `serve`, `worker`, `backup` and `copy`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
-from surro_service.cli.options import given
+from surro.errors import SurroError
+from surro_service.cli.display import say, show_json, some
+from surro_service.cli.options import Json, given
 
 if TYPE_CHECKING:
     from surro_service.settings import ServiceSettings
+    from surro_service.store.copying import Copied
 
 DataDir = Annotated[Path | None, Option(metavar="DIR", help="Where state is kept. Default: the user's data folder.")]
 Targets = Annotated[list[Path] | None, Option(metavar="FILE.py", help="A file of Python targets; may be repeated.")]
@@ -43,7 +46,7 @@ def serve(
 
 
 def worker(data_dir: DataDir = None, targets: Targets = None, workers: Workers = None) -> None:
-    """Run training workers alone, on any machine that reaches the store.
+    """Run training workers alone, on any machine.
 
     \b
     Example:
@@ -52,6 +55,55 @@ def worker(data_dir: DataDir = None, targets: Targets = None, workers: Workers =
     from surro_service.jobs import supervisor
 
     supervisor.work(_settings(data_dir=data_dir, targets=targets, workers=workers))
+
+
+def backup(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A new or empty folder.")],
+    data_dir: DataDir = None,
+    as_json: Json = False,
+) -> None:
+    """Copy the installation, as it is now, into a folder.
+
+    \b
+    Examples:
+      surro backup backups/monday
+      surro serve --data-dir backups/monday     (a backup is a data folder)
+
+    The service may be running. SURRO_DATABASE_URL and SURRO_STORAGE_URL apply.
+    """
+    from surro_service.store import copying
+
+    _report(copying.backup(_settings(data_dir=data_dir), folder), as_json)
+
+
+def copy(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A data folder or a backup.")],
+    data_dir: DataDir = None,
+    as_json: Json = False,
+) -> None:
+    """Restore a backup, or move to PostgreSQL and S3.
+
+    \b
+    Examples:
+      surro copy backups/monday --data-dir restored
+      SURRO_DATABASE_URL=postgresql://... SURRO_STORAGE_URL=s3://... \\
+        surro copy ~/.local/share/surro
+
+    The installation that is copied into must be empty.
+    """
+    from surro_service.store import copying
+
+    _report(copying.copy(folder, _settings(data_dir=data_dir)), as_json)
+
+
+def _report(copied: "Copied", as_json: bool) -> None:
+    if as_json:
+        show_json(copied)
+    else:
+        counts = {"targets": copied.targets, "models": copied.models, "jobs": copied.jobs, "files": copied.files}
+        say(f"Copied {', '.join(f'{what}: {count:,}' for what, count in counts.items())}.")
+    if copied.missing_files:
+        raise SurroError(f"All else was copied, but the source has lost these files: {some(copied.missing_files)}.")
 
 
 def _settings(**options: Any) -> "ServiceSettings":

@@ -101,9 +101,10 @@ def _of_errors(name: str, errors: "Errors") -> list[str]:
 
 
 def _findings(card: "Card") -> list[str]:
-    lines = [f"A linear fit gets {score(card.linear_fit)}, against {score(card.metrics)}."] if card.linear_fit else []
-    if card.outlier_count:
-        lines.append(f"Rows that look like outliers: {card.outlier_count:,}. The card lists them.")
+    lines = []
+    if card.linear_fit:
+        verb = "is" if card.classes else "has an NRMSE of"
+        lines.append(f"For comparison, a linear fit {verb} {score(card.linear_fit)}.")
     if card.failures:
         example = card.failures.example_error.strip().splitlines()[-1:]
         lines.append(f"Calls that gave no value: {card.failures.count:,}. One said: {''.join(example)}")

@@ -129,7 +129,7 @@ def fit(
     settings = training.settings()
     try:
         learned = _local_source(source, layout)
-        path = _destination(save, learned.target.name, source.what)
+        path = _destination(save, source.name or learned.target.name, source.what)
         summary.note_reading(learned.target)
         model = _train_here(learned, settings)
         model.save(path)

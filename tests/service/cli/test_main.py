@@ -95,3 +95,13 @@ def test_export(surro, drag):
     assert "#include <math.h>" in (surro.folder / "drag.c").read_text()
     assert 'Model "cli-drag", version 1' in surro("export", drag, "-", "--format", "c").stdout
     assert "no/drag.pt" in surro.refused("export", drag, "no/drag.pt")
+
+
+def test_backup_and_restore(surro, server, drag):
+    saved = json.loads(surro("backup", "saved", "--data-dir", server.data_dir, "--json").stdout)
+    assert saved["models"] == len(server.ask("GET", "/models?limit=1000")["items"])
+    assert "empty" in surro.refused("copy", server.data_dir, "--data-dir", "saved")
+    next((surro.folder / "saved" / "models" / drag).iterdir()).unlink()
+    result = surro("copy", "saved", "--data-dir", "restored", code=1)
+    assert f"models: {saved['models']}" in result.stdout
+    assert f"lost these files: models/{drag}/" in result.stderr
