@@ -51,7 +51,7 @@ def _measure(start: Callable[..., Server]) -> None:
     server.train("reciprocal_sum", **QUICK)
     _show("request to start", [_start(server) for _ in range(15)])
     _show("added to a job", [_added(server) for _ in range(15)])
-    _show("cancel to next job", [_cancel(server) for _ in range(4)])
+    _show("cancel to next job", [_cancel(server, after) for after in (0.1, 0.4, 0.9, 1.7, 3)])
     alone = _drain(server)
     second = start("second", command="worker", worker_niceness=None)
     together = _drain(server)
@@ -86,10 +86,10 @@ def _added(server: Server) -> float:
     return waited - server.ask("GET", f"/models/reciprocal_sum/versions/{job['version']}")["seconds"]
 
 
-def _cancel(server: Server) -> float:
+def _cancel(server: Server, after: float) -> float:
     """Until the only worker has begun the next job."""
     running, following = server.long_job(), server.submit("reciprocal_sum", **QUICK)
-    time.sleep(0.5)
+    time.sleep(after)
     asked = time.time()
     server.ask("POST", f"/jobs/{running['id']}/cancel")
     return _moment(server.finished(following), "started_at") - asked

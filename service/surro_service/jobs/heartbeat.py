@@ -56,7 +56,7 @@ class Heartbeat:
         folders.sweep(self._store.database.data_dir / folders.SCRATCH)
 
     def _take_over(self) -> None:
-        pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        pending = self._store.queue.client.list_workflows(status="PENDING", load_input=False, load_output=False)
         gone = {workflow.executor_id for workflow in pending if workflow.executor_id} - self._store.workers.ids()
         for job in self._store.attempts.rescue():
             log.warning("A job has lost its worker", extra={"job_id": job})

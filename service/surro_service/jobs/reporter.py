@@ -9,6 +9,7 @@ from threading import Event, Thread
 from typing import Any, NoReturn, Self
 
 from surro.training.progress import Checkpoint, Progress, Watcher
+from surro_service.jobs.patience import persistently
 from surro_service.store.attempts import Attempt, Attempts, Report
 from surro_service.store.database import OUTAGES
 
@@ -77,8 +78,7 @@ class Reporter:
         if not self._finished.wait(HEEDING_SECONDS):
             log.warning("Training does not stop, so its worker ends", extra={"job_id": self._attempt.job})
             self._leave()
-        with suppress(*OUTAGES):
-            self._report()
+        persistently(self._report)
 
     def _report(self) -> None:
         progress, checkpoint, points = self._progress, self._checkpoint, self._points.copy()
