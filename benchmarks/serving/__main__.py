@@ -1,6 +1,7 @@
 """Prints the tables of docs/benchmarks/serving.md, which also says how to install the peers."""
 
 import argparse
+import compileall
 import json
 import time
 import timeit
@@ -8,12 +9,14 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 
 import surro
+import surro_service
 from benchmarks.serving import servers
 from benchmarks.serving.load import Result, wrk
 from benchmarks.serving.servers import MODEL, PEERS, Running, Server, rows_body, started
@@ -56,13 +59,18 @@ class Bench:
     def lone(self, running: Running) -> Result:
         return self.load(running, [running.server.body(X[:1])], 1)
 
+    def start_seconds(self, server: Server) -> float:
+        with self.start(server) as (_, seconds):
+            return seconds
+
     def figures(self, server: Server) -> Figures:
         one, thousand = [server.body(X[:1])], [server.body(X[:1000])]
+        starts = [self.start_seconds(server) for _ in range(2)]
         with self.start(server) as (running, start):
             np.testing.assert_allclose(running.predict(X[:1000]), self.model.network(X[:1000]), rtol=0, atol=1e-12)
             self.load(running, one, 32, seconds=3)  # lets every worker finish starting, and TorchScript warm up
             lone, crowd = self.lone(running), self.load(running, one, 32)
-            return Figures(lone, crowd, self.load(running, thousand, 32), start, running.total_mib())
+            return Figures(lone, crowd, self.load(running, thousand, 32), median([start, *starts]), running.total_mib())
 
 
 def network(folder: Path) -> Model:
@@ -162,6 +170,8 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", r"`?torch\.jit")
     torch.set_num_threads(1)
+    for package in (surro, surro_service):  # as pip does when it installs a wheel, and has done for the peers
+        compileall.compile_dir(package.__path__[0], quiet=1)
     with TemporaryDirectory() as name:
         folder = Path(name)
         bench = Bench(folder, (arguments.peers or folder).resolve(), arguments.seconds, network(folder))

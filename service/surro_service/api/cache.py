@@ -25,7 +25,6 @@ from surro_service.store.store import Store
 
 _POLL_SECONDS = 0.25  # how soon a change that no answer of this server has revealed is noticed
 _PATIENCE_SECONDS = 2  # with a silent database, before a model's last known place is used
-_CARD_BYTES = 32 << 10
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
 
 Wanted = tuple[str, int | None]  # a model's name, and a version or None for the current one
@@ -118,8 +117,7 @@ class ModelCache:
     def _read(self, name: str, location: Location) -> Served:
         version, key = location
         try:
-            content = self._store.files.read(key)
-            return Served(name, version, load(content), 2 * len(content) + _CARD_BYTES)
+            return Served(name, version, load(self._store.files.read(key)))
         except (FileNotFoundError, DamagedModel) as error:
             cause = error if isinstance(error, DamagedModel) else "its file is missing"
             message = f"version {version} of model {name!r} is damaged: {cause}"

@@ -1,11 +1,15 @@
 """A loaded version, with what every request needs of it worked out once."""
 
+from dataclasses import replace
 from struct import Struct
+
+import numpy as np
 
 from surro.arrays import Array
 from surro.errors import TooLarge
 from surro.model.model import Model
 from surro.model.prediction import Prediction
+from surro.model.samples import Samples
 from surro_service.api import metrics
 from surro_service.prediction import MAX_ROWS, MAX_VALUES, PredictOptions
 
@@ -15,11 +19,15 @@ _WRITING_A_NUMBER = 400
 _SEARCHING_THE_DATA = 50_000  # for nearness to a table's rows, or for an interval
 _DERIVATIVE = 10  # along one direction, relative to the value
 
+_OBJECT_BYTES = 24 << 10  # of the Python objects around a model's arrays
+
 
 class Served:
-    def __init__(self, name: str, version: int, model: Model, size: int) -> None:
-        self.name, self.version, self.model = name, version, model
-        self.size = size
+    def __init__(self, name: str, version: int, model: Model) -> None:
+        no_samples = Samples(*(np.empty((0, array.shape[1])) for array in vars(model.samples).values()))
+        self.name, self.version = name, version
+        self.model = replace(model, samples=no_samples)  # they are half of a small model, and only plots need them
+        self.size = _size(model)
         """Bytes of memory, roughly."""
         card = model.card
         self.inputs, self.columns = card.target.input_names, card.columns
@@ -52,6 +60,13 @@ class Served:
     def _directions(self, options: PredictOptions) -> int:
         width = len(self.inputs)
         return width * (options.jacobian + width * options.hessian)
+
+
+def _size(model: Model) -> int:
+    """The kernel has a copy of the weights, and a card takes about six times the size of its JSON."""
+    parts = model.network, model.network, model.domain, model.intervals
+    arrays = sum(array.nbytes for part in parts if part for array in part.tensors().values())
+    return arrays + 6 * len(model.card.model_dump_json()) + _OBJECT_BYTES
 
 
 def check_rows(rows: int) -> None:
