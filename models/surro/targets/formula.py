@@ -14,14 +14,26 @@ import numpy as np
 
 from surro.arrays import Array
 from surro.errors import InvalidInput, suggestion
-from surro.targets.operations import AND, COMPARISONS, CONSTANTS, FUNCTIONS, LEVELS, NEGATE, POWER, Operation
+from surro.targets.operations import (
+    AND,
+    COMPARISONS,
+    CONDITIONS,
+    CONSTANTS,
+    FUNCTIONS,
+    LEVELS,
+    NEGATE,
+    OR,
+    POWER,
+    Operation,
+)
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 64
 
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _TOKEN = re.compile(
-    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
-    r"|(?:(?:np|numpy|math)\.)?(?P<name>[^\W\d]\w*)"
+    rf"(?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][+-]?[0-9]+)?)"
+    r"|(?P<name>(?:(?:np|numpy|math)\.)?[^\W\d]\w*)"
     r"|(?P<sign>\*\*|//|[<>=!]=|\S)"
 )
 _TYPESET = str.maketrans("−–×·÷", "--**/")  # as pasted from a paper; one for one, so positions hold
@@ -85,16 +97,22 @@ class _Parser:
         self.level(index + 1)
         middle: list[Instruction] = []  # b, in a < b < c
         while operation := LEVELS[index].get(self.next):
-            self.at += 1
+            sign, self.at = self.at, self.at + 1
             self.program += middle
             start = len(self.program)
             self.level(index + 1)
+            if operation in (AND, OR) and not (self.is_condition(start - 1) and self.is_condition(-1)):
+                self.fail(f"{self.tokens[sign][1]!r} lacks a comparison on each side", sign)
             right = self.program[start:] if LEVELS[index] is COMPARISONS else []
             self.program += [(operation, 2), (AND, 2)] if middle else [(operation, 2)]
             middle = right
             if len(self.program) > 2 * MAX_LENGTH:
                 self.fail("too many chained comparisons", self.at)
         return None
+
+    def is_condition(self, end: int) -> bool:
+        """Whether the value that this instruction completes is true or false."""
+        return isinstance(last := self.program[end], tuple) and last[0] in CONDITIONS
 
     def signed(self) -> None:
         self.depth += 1
@@ -121,17 +139,18 @@ class _Parser:
         if kind not in ("number", "name"):
             self.expected("a number, a name or '('")
         self.at += 1
+        bare = text.rpartition(".")[2]  # math.e is the constant, even beside an input named e
         if kind == "number":
             if math.isinf(float(text)):
                 self.fail(f"{text[:30]} is too large for float64", start)
             self.program.append(float(text))
         elif self.take("("):
-            self.call(text, start)
+            self.call(bare, start)
         elif text in self.inputs:
             self.program.append(self.inputs.index(text))
-        elif text in CONSTANTS:
-            self.program.append(CONSTANTS[text])
-        elif text in FUNCTIONS:
+        elif bare in CONSTANTS:
+            self.program.append(CONSTANTS[bare])
+        elif bare in FUNCTIONS:
             self.fail(f"function {text!r} lacks its arguments in brackets", start)
         else:
             self.fail(f"unknown symbol {text!r}", start, f" The inputs are {', '.join(self.inputs)}.")
@@ -145,11 +164,14 @@ class _Parser:
         while not count or self.take(","):
             self.level(0)
             count += 1
+            if function.most == math.inf and count > 1:  # so that a long list is never held all at once
+                self.program.append((function, 2))
         self.close()
         if not function.fewest <= count <= function.most:
             bound = f"at least {function.fewest}" if count < function.fewest else f"at most {function.most}"
             self.fail(f"{name} takes {bound} argument(s) but has {count}", start)
-        self.program.append((function, count))
+        if function.most < math.inf:
+            self.program.append((function, count))
 
     def close(self) -> None:
         if not self.take(")"):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
 from importlib import import_module
 from typing import Any
 
@@ -16,7 +15,7 @@ from surro.arrays import Array
 class Operation:
     apply: Callable[..., Any]
     fewest: int = 1  # arguments
-    most: float = 1
+    most: float = 1  # with no bound, `apply` takes two at a time
 
 
 def _special(name: str) -> Operation:
@@ -35,7 +34,9 @@ def _where(condition: Array, then: Array, otherwise: Array) -> Array:
 
 CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau}
 NEGATE = Operation(np.negative)
-AND = _truth(np.logical_and)
+# As in Python, the right side counts only where the left leaves the answer open: x > 0 and log(x) > 1.
+AND = Operation(lambda a, b: _where(a, b, a), 2, 2)
+OR = Operation(lambda a, b: _where(a, a, b), 2, 2)
 COMPARISONS = {
     "<": _truth(np.less),
     "<=": _truth(np.less_equal),
@@ -44,10 +45,11 @@ COMPARISONS = {
     "==": _truth(np.equal),
     "!=": _truth(np.not_equal),
 }
+CONDITIONS = {AND, OR, *COMPARISONS.values()}
 POWER = Operation(np.power, 2, 2)
 # From the loosest binding to the tightest. Signs and powers bind tighter still.
 LEVELS: list[dict[str, Operation]] = [
-    dict.fromkeys(["or", "|"], _truth(np.logical_or)),
+    dict.fromkeys(["or", "|"], OR),
     dict.fromkeys(["and", "&"], AND),
     COMPARISONS,
     {"+": Operation(np.add), "-": Operation(np.subtract)},
@@ -62,9 +64,9 @@ FUNCTIONS = {
     **{name: Operation(getattr(np, name)) for name in _OF_ONE.split()},
     **{name: Operation(getattr(np, name), 2, 2) for name in _OF_TWO.split()},
     **{name: _special(name) for name in ("erf", "erfc", "gamma")},
-    **dict.fromkeys(["min", "minimum"], Operation(lambda *xs: reduce(np.minimum, xs), 2, math.inf)),
-    **dict.fromkeys(["max", "maximum"], Operation(lambda *xs: reduce(np.maximum, xs), 2, math.inf)),
-    "hypot": Operation(lambda *xs: reduce(np.hypot, xs), 2, math.inf),
+    **dict.fromkeys(["min", "minimum"], Operation(np.minimum, 2, math.inf)),
+    **dict.fromkeys(["max", "maximum"], Operation(np.maximum, 2, math.inf)),
+    "hypot": Operation(np.hypot, 2, math.inf),
     "lgamma": _special("gammaln"),
     "ln": Operation(np.log),
     "log": Operation(lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base), 1, 2),
