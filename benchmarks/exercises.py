@@ -83,10 +83,10 @@ def traced(what: Any, **settings: Any) -> tuple[Card, list[Progress]]:
 
 
 def grid() -> Iterator[str]:
-    histories = [traced("sine_ratio", sampling=GRID, tolerance=0.01, seed=seed)[1] for seed in range(10)]
+    histories = [traced("sine_ratio", sampling=GRID, tolerance=0.01, seed=seed)[1] for seed in range(5)]
     steps = [next(p.step for p in history if (p.validation_loss or 1) < 1e-3) for history in histories]
-    errors = [surro.fit("sine_ratio", sampling=NOISY, seed=seed).card.metrics.rmse for seed in range(10)]
-    yield row("over 10 seeds", "least", "median", "most")
+    errors = [surro.fit("sine_ratio", sampling=NOISY, seed=seed).card.metrics.rmse for seed in range(5)]
+    yield row("over 5 seeds", "least", "median", "most")
     yield "|---|--:|--:|--:|"
     yield row("steps to a validation NRMSE² under 1e-3", min(steps), statistics.median_low(steps), max(steps))
     yield row("RMSE with noise and outliers", *(f"{pick(errors):.4f}" for pick in (min, statistics.median, max)))
