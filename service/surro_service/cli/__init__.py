@@ -22,7 +22,8 @@ app.add_typer(models.app, name="models")
 app.add_typer(targets.app, name="targets")
 app.command()(server.worker)
 app.command()(server.backup)
-app.command()(server.copy)
+app.command()(server.restore)
+app.command("copy", short_help="The same as restore, for a move to PostgreSQL and S3.")(server.restore)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,4 +1,4 @@
-"""The commands that run where the data is kept: `serve`, `worker`, `backup` and `copy`."""
+"""The commands that run where the data is kept: `serve`, `worker`, `backup` and `restore`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -76,20 +76,18 @@ def backup(
     _report(copying.backup(_settings(data_dir=data_dir), folder), as_json)
 
 
-def copy(
+def restore(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="A data folder or a backup.")],
     data_dir: DataDir = None,
     as_json: Json = False,
 ) -> None:
-    """Restore a backup, or move to PostgreSQL and S3.
+    """Fill an empty installation from a data folder.
 
     \b
     Examples:
-      surro copy backups/monday --data-dir restored
+      surro restore backups/monday --data-dir restored
       SURRO_DATABASE_URL=postgresql://... SURRO_STORAGE_URL=s3://... \\
         surro copy ~/.local/share/surro
-
-    The installation that is copied into must be empty.
     """
     from surro_service.store import copying
 

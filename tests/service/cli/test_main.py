@@ -102,6 +102,6 @@ def test_backup_and_restore(surro, server, drag):
     assert saved["models"] == len(server.ask("GET", "/models?limit=1000")["items"])
     assert "empty" in surro.refused("copy", server.data_dir, "--data-dir", "saved")
     next((surro.folder / "saved" / "models" / drag).iterdir()).unlink()
-    result = surro("copy", "saved", "--data-dir", "restored", code=1)
+    result = surro("restore", "saved", "--data-dir", "restored", code=1)
     assert f"models: {saved['models']}" in result.stdout
     assert f"lost these files: models/{drag}/" in result.stderr
