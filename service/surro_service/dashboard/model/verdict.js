@@ -1,0 +1,68 @@
+// A version's errors in plain words, and whether they are good enough.
+
+import { h } from "../dom.js";
+import { count, duration, figure, percent, plural, pointText } from "../format.js";
+import { goalText, STOPPED } from "../goal.js";
+import { tiles } from "../parts/frames.js";
+import { notice } from "../parts/states.js";
+
+const MOST_OUTPUTS = 4;
+export const MEASURED_ON = {
+  fresh: "fresh points that training never saw",
+  holdout: "points held out from training",
+  cross_validation: "points, each predicted by a network that never saw it",
+};
+
+export function verdict(card) {
+  const { metrics, tolerance_met: met } = card;
+  const goal = goalText(card.settings, card.target);
+  const worstFirst = Object.entries(metrics.outputs).sort(([, a], [, b]) => b.nrmse - a.nrmse);
+  const others = worstFirst.length - MOST_OUTPUTS;
+  const body = [
+    worstFirst.slice(0, MOST_OUTPUTS).map(([name, errors]) => h("p", h("b", name), inWords(errors))),
+    others > 0 && h("p", `For ${plural(others, "more output")} it is no worse.`),
+    met === false && h("p", STOPPED[card.stop_reason]),
+    h("p.muted", `Measured on ${count(metrics.points)} ${MEASURED_ON[metrics.method]}.`),
+  ];
+  if (met === null) return notice("plain", `Version ${card.version} was trained with no goal to meet`, body);
+  return notice(met ? "good" : "warn", `Version ${card.version} ${met ? "met" : "missed"} its goal: ${goal}`, body);
+}
+
+function inWords({ accuracy, rmse, nrmse, max_abs_error: largest, max_abs_error_at: at }) {
+  if (accuracy != null) return ` gets the right class ${percent(accuracy, 4)} of the time.`;
+  const share =
+    nrmse > 0 && nrmse < 1e-3 ? `1 part in ${count(Number((1 / nrmse).toPrecision(2)))}` : percent(nrmse, 2);
+  const typical = ` is typically off by ${figure(rmse, 2)}, which is ${share} of its spread.`;
+  return `${typical} The largest error found is ${figure(largest, 2)}${at ? `, at ${pointText(at)}` : ""}.`;
+}
+
+/** The headline figures of one output. */
+export function figures(card, output) {
+  const errors = card.metrics.outputs[output];
+  const linear = card.linear_fit?.outputs[output];
+  const relative = errors.max_rel_error;
+  const quality = card.classes
+    ? [
+        ["Accuracy", percent(errors.accuracy, 4), linear && `a linear fit gets ${percent(linear.accuracy, 4)}`],
+        ["Cross-entropy", figure(errors.cross_entropy), "0 is certain and right"],
+      ]
+    : [
+        [
+          "Error (NRMSE)",
+          figure(errors.nrmse, 2),
+          linear ? `a linear fit gets ${figure(linear.nrmse, 2)}` : "RMSE over the spread",
+        ],
+        ["Typical error", figure(errors.rmse, 2), "RMSE, in the output's units"],
+        [
+          "Largest error",
+          figure(errors.max_abs_error, 2),
+          relative != null && `up to ${percent(relative, 2)} of the value`,
+        ],
+      ];
+  const basis = card.target.rows ? plural(card.target.rows, "row") : plural(card.evaluations, "evaluation");
+  return tiles([
+    ...quality,
+    ["Size", count(card.architecture.weights), "weights"],
+    ["Trained in", duration(card.seconds), `on ${basis}`],
+  ]);
+}
