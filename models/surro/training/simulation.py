@@ -11,7 +11,6 @@ from surro.errors import TrainingFailed
 from surro.targets.definition import Output, Target
 from surro.targets.evaluations import Evaluations, Ledger
 from surro.targets.simulator import Simulator
-from surro.training.failure_region import function_domain
 from surro.training.goal import Goal
 from surro.training.outcome import Outcome
 from surro.training.recheck import recheck
@@ -48,14 +47,25 @@ def learn(simulator: Simulator, goal: Goal, run: Run) -> Outcome:
             _reuse(account, simulator.ledger)
         reused = len(account) - len(simulator.paid or ())
         outcome = (_by_recipe if manual.applies(simulator.target, run.settings) else _automatically)(account, goal)
-    known, findings = account.everything(), outcome.fitted.findings
+    if outcome.fitted.stop_reason == "max_evaluations":
+        account.warnings += _about_the_budget(account, reused)
+    findings = outcome.fitted.findings
     notes = {
         "failures": account.failures(),
         "used": findings.used | {"stored_evaluations": reused, "seconds_per_evaluation": account.seconds_each},
         "warnings": findings.warnings + account.warnings,
     }
-    domain = function_domain(simulator.target, known.x[~known.failed], known.x[known.failed], run.rng)
-    return replace(outcome, fitted=replace(outcome.fitted, findings=findings.model_copy(update=notes)), domain=domain)
+    fitted = replace(outcome.fitted, findings=findings.model_copy(update=notes))
+    return replace(outcome, fitted=fitted, domain=account.domain())
+
+
+def _about_the_budget(account: SimulatorAccount, reused: int) -> list[str]:
+    if not account.run.settings.max_evaluations:
+        return [
+            f"An evaluation takes {account.seconds_each:.2g} s, so Surro stopped at {len(account)}. "
+            "Set max_evaluations higher than that to spend more."
+        ]
+    return [f"{reused} stored evaluations counted toward max_evaluations; raise it to add more."] if reused else []
 
 
 @contextmanager

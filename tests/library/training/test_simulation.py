@@ -42,7 +42,7 @@ def test_the_first_result_names_the_outputs():
 @pytest.mark.parametrize("options", [{}, {"network": {"hidden": [4]}, "optimizer": {"max_steps": 5}}])
 def test_every_call_counts_toward_the_cap(tmp_path, options):
     log = tmp_path / "log"
-    model = surro.fit(logged(lambda a, b: abs(a - b / 2), log), SQUARE, max_evaluations=40, **options)
+    model = surro.fit(logged(lambda a, b: abs(a - b / 2) + a, log), SQUARE, max_evaluations=40, time_limit=3, **options)
     calls = log.read_text().splitlines()
     assert len(set(calls)) == len(calls) == model.card.evaluations <= 40
 
@@ -58,9 +58,9 @@ def test_failures_are_counted_and_their_region_is_refused(cap):
     def patchy(a, b):
         if a > 0.7:
             raise RuntimeError("no convergence")
-        return abs(a - b / 4) if cap else a * b
+        return abs(a - b / 4) + a if cap else a * b
 
-    model = surro.fit(patchy, SQUARE, max_evaluations=cap, tolerance=2e-3)
+    model = surro.fit(patchy, SQUARE, max_evaluations=cap, tolerance=2e-3, time_limit=4 if cap else 60)
     failures = model.card.failures
     assert failures.count > 3
     assert failures.example_inputs["a"] > 0.7
@@ -89,7 +89,7 @@ def test_the_deadline_keeps_what_there_is(tmp_path):
 
     def stalls(a, b):
         time.sleep(0.01 if len(log.read_text().splitlines()) < 20 else 600)
-        return abs(a - b / 2)
+        return abs(a - b / 2) + a
 
     model = surro.fit(logged(stalls, log), SQUARE, deadline=8)
     assert (model.card.stop_reason, model.card.tolerance_met) == ("deadline", False)

@@ -7,10 +7,12 @@ import numpy as np
 
 from surro.arrays import Array, Mask
 from surro.model.card import StopReason
+from surro.model.domain import Domain
 from surro.targets.definition import Target
 from surro.targets.evaluations import Evaluations
 from surro.targets.source import Function
 from surro.training.examination import TEST_POINTS
+from surro.training.failure_region import function_domain
 from surro.training.run import Run
 from surro.training.sampling import place, sobol, uniform
 
@@ -85,6 +87,11 @@ class Account:
         """Those that have a value, less the test points."""
         known = self.everything()
         return known.take(np.flatnonzero(~known.failed & ~among(known.x, self.tests(TEST_POINTS))))
+
+    def domain(self) -> Domain:
+        """The box, less any region that failures fill."""
+        known = self.everything()
+        return function_domain(self.target, known.x[~known.failed], known.x[known.failed], np.random.default_rng(0))
 
     def add(self, arrived: Evaluations) -> None:
         self._rows.update((key, row) for row, key in enumerate(_keys(arrived.x), len(self._values)))

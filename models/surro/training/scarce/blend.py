@@ -48,7 +48,7 @@ class Blend:
         for family in FAMILIES:
             if processes and not (_suits(family, u) and go_on()):
                 continue
-            starts = [(_start(family, u.shape[1], rng), _STEPS)]
+            starts = [(_start(family, u, rng), _STEPS)]
             if family in before:
                 starts.append((before[family].parameters, _STEPS // 2))
             found = [tuned(family, start, u[rows], y[rows], warp, steps, go_on) for start, steps in starts[::-1]]
@@ -93,6 +93,14 @@ class Blend:
         """The processes that have weight, the heaviest first."""
         return [(self.weights[i], self.processes[i]) for i in np.argsort(-self.weights) if self.weights[i]]
 
+    def variances(self, u: Array) -> tuple[Array, Array]:
+        """At each known point once it is left out, and at these points; by the heaviest process."""
+        if not self.processes:
+            return np.ones(len(self.y)), np.ones(len(u))
+        process = self.members[0][1]
+        covariance, noise = process.posterior(u)
+        return process.left_out_variance + 1e-60, np.abs(covariance.diagonal()) + noise + 1e-60
+
     def __call__(self, u: Array) -> Array:
         if not self.processes:
             return np.full(len(u), self.y[0])
@@ -111,9 +119,12 @@ def _suits(family: Family, u: Array) -> bool:
     return (family == FAMILIES[1] and points > 10) or len(family.prior(inputs)[0]) <= min(points, TUNING_POINTS) * 0.65
 
 
-def _start(family: Family, inputs: int, rng: np.random.Generator) -> Array:
+def _start(family: Family, u: Array, rng: np.random.Generator) -> Array:
+    points, inputs = u.shape
     start, deviation = family.prior(inputs)
     start[0] = -8
+    if family in FAMILIES[:2]:  # these start near the points' spacing, lest quick waves be taken for noise
+        start[-inputs:] = np.log(points ** (1 / inputs) / 3)
     if len(family.kernels) > 1:  # alike, they would stay alike
         start[2 + inputs :] += 0.15 * rng.normal(0, deviation[2 + inputs :])
     return start

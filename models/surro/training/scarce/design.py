@@ -31,7 +31,7 @@ def next_points(
     for weight, process in processes:
         covariance, noise = process.posterior(np.vstack([candidates, witnesses]))
         total = np.abs(covariance.diagonal()[size:]).sum() + np.finfo(float).tiny
-        beliefs.append((weight, covariance[:, :size] / total, noise[:size] / total + 1e-30))
+        beliefs.append((weight, covariance[:, :size] / total, 3 * noise[:size] / total + 1e-30))  # room for rounding
     chosen: list[int] = []
     for _ in range(min(count, size // 4 + 1)):
         gain = np.zeros(size)

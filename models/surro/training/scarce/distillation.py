@@ -1,15 +1,16 @@
 """From a teacher to a network, with errors that count the teacher's and the network's alike."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from surro.arrays import Array
 from surro.model.card import StopReason
-from surro.model.samples import Samples
 from surro.targets.source import Function
 from surro.training import automatic
 from surro.training.examination import compare
 from surro.training.goal import Goal
-from surro.training.metrics import joined, measure, nrmse
+from surro.training.metrics import joined, measure
 from surro.training.outcome import Fitted, Outcome
 from surro.training.run import Run
 from surro.training.sampling import uniform
@@ -20,35 +21,38 @@ _LESSON_POINTS = 80_000  # a teacher's values are free, but not quick
 _COMPARED_POINTS = 5000
 
 
-def distil(teacher: Teacher, reason: StopReason, goal: Goal, run: Run) -> Outcome:
+def distil(teacher: Teacher, reason: StopReason, run: Run) -> Outcome:
     """`teacher` is cross-validated, and `reason` is why it was given no more points."""
     lesson = _lesson(teacher, run)
-    student = automatic.learn(lesson, _closeness(teacher, goal), run, _LESSON_POINTS)
-    compared = compare(lesson, student.network, uniform(teacher.target, _COMPARED_POINTS, run.rng))
-    answers = student.network(teacher.x)
-    departure, rows = answers - teacher(teacher.x), teacher.typical
+    student = automatic.learn(lesson, _closeness(teacher), run, _LESSON_POINTS)
+    network = student.network
+    compared = compare(lesson, network, uniform(teacher.target, _COMPARED_POINTS, run.rng))
+    typical, known = teacher.typical, teacher.left_out
+    departure = network(typical.x) - teacher(typical.x)
     # The network may stray where none of the few points lie, so its departure counts at its size over the whole box.
     if len(compared.x):
-        departure *= np.maximum(1, rms(compared.predicted - compared.y) / np.maximum(rms(departure[rows]), 1e-300))
-    everything = Samples(teacher.x, teacher.y, teacher.left_out + departure)
-    typical = Samples(teacher.x[rows], teacher.y[rows], everything.predicted[rows])
-    extremes = joined(everything, compared)
-    if goal.met(measure(teacher.target, typical, "cross_validation", extremes)):
+        departure *= np.maximum(1, rms(compared.predicted - compared.y) / np.maximum(rms(departure), 1e-300))
+    typical = replace(typical, predicted=typical.predicted + departure)
+    extremes = joined(replace(known, predicted=known.predicted + (network(known.x) - teacher(known.x))), compared)
+    if teacher.goal.met(measure(teacher.target, typical, "cross_validation", extremes)):
         reason = "tolerance"
     elif reason == "tolerance":
         reason = student.stop_reason if student.stop_reason in ("time_limit", "deadline") else "stalled"
-    used = student.findings.used | {"teacher_points": len(teacher.x)}
-    train_mse = float(min(rms(answers - teacher.y).max(), 1e150) ** 2)
-    fitted = Fitted(student.network, reason, train_mse, student.findings.model_copy(update={"used": used}))
-    return Outcome(fitted, typical, "cross_validation", extremes)
+    findings = student.findings.model_copy(update={"used": student.findings.used | {"teacher_points": len(known.x)}})
+    train_mse = float(min(rms(network(known.x) - known.y).max(), 1e150) ** 2)
+    return Outcome(Fitted(network, reason, train_mse, findings), typical, "cross_validation", extremes)
 
 
-def _closeness(teacher: Teacher, goal: Goal) -> Goal:
+def _closeness(teacher: Teacher) -> Goal:
     """Errors add in squares, so a quarter of the teacher's costs 3 %. More will do if the goal leaves room."""
-    error = nrmse(teacher.y[teacher.typical], teacher.left_out[teacher.typical])
-    share = np.maximum(1 / 4, 0.15 / np.maximum(teacher.shortfall(goal), 1e-12))
-    unbounded = np.full(len(error), np.inf)
-    return Goal(np.clip(error * share, 1e-13, 0.05), unbounded, unbounded)
+    share = np.maximum(1 / 4, 0.15 / np.maximum(teacher.shortfall, 1e-12))
+    typical, absolute, relative = np.maximum(teacher.errors * share, 1e-13)
+    goal = teacher.goal
+    return Goal(
+        np.minimum(typical, 0.05),
+        np.where(np.isfinite(goal.max_abs_error), absolute, np.inf),
+        np.where(np.isfinite(goal.max_rel_error), relative, np.inf),
+    )
 
 
 def _lesson(teacher: Teacher, run: Run) -> Function:

@@ -17,6 +17,7 @@ from surro.training.scarce.kernels import Kernel
 from surro.training.scarce.warps import BoxCox, bend
 
 LEAST_NUGGET = 3e-14  # about the rounding error of a kernel's entries, summed along a row
+_REACH = 5  # ranges of the known values, beyond which no prediction goes
 _BLOCK = 1 << 17  # kernel entries at a time
 
 
@@ -74,7 +75,9 @@ class Process:
     def _unwarped(self, z: Array) -> Array:
         span = np.ptp(self.y)
         with np.errstate(over="ignore"):
-            return np.clip(self.warp.inverse(z, self._power), self.y.min() - 20 * span, self.y.max() + 20 * span)
+            return np.clip(
+                self.warp.inverse(z, self._power), self.y.min() - _REACH * span, self.y.max() + _REACH * span
+            )
 
     @cached_property
     def _inverse(self) -> Array:
@@ -82,19 +85,33 @@ class Process:
         return np.asarray(lower + np.tril(lower, -1).T)
 
     @cached_property
+    def _precisions(self) -> Array:
+        return np.asarray(self._inverse.diagonal() - self._ones**2 / self._ones.sum())
+
+    @cached_property
     def left_out(self) -> Array:
         """The prediction at each point from all the others (Dubrule, 1983)."""
-        return self._unwarped(self._z - self._weights / (self._inverse.diagonal() - self._ones**2 / self._ones.sum()))
+        return self._unwarped(self._z - self._weights / self._precisions)
+
+    @property
+    def left_out_variance(self) -> Array:
+        return self._slope(self._z) ** 2 / self._precisions
 
     def posterior(self, u: Array) -> tuple[Array, Array]:
-        """The covariance between these points in the output's units, to first order, and the noise's variance."""
+        """The covariance between the outputs at these points, to first order, and the noise's variance."""
         bent = bend(u, self._bends)[0]
-        cross = np.vstack(list(self._blocks(self._bent, bent)))
+        cross, prior = (np.vstack(list(self._blocks(points, bent))) for points in (self._bent, bent))
         half = solve_triangular(self._factor, cross, lower=True, check_finite=False)
-        z, step = self._mean + self._weights @ cross, 1e-4 * self._z.std()
-        slope = np.sqrt(self._variance) * (self._unwarped(z + step) - self._unwarped(z)) / step
-        noise = (np.exp(self.parameters[0]) + 10 * LEAST_NUGGET) * slope**2
-        return (np.vstack(list(self._blocks(bent, bent))) - half.T @ half) * np.outer(slope, slope), noise
+        slope = self._slope(self._mean + self._weights @ cross)
+        noise = np.exp(self.parameters[0]) + LEAST_NUGGET
+        return (prior - half.T @ half) * np.outer(slope, slope), noise * slope**2
+
+    def _slope(self, z: Array) -> Array:
+        """What one σ of the process comes to at these values, as a share of the output's range."""
+        step = 1e-4 * self._z.std()
+        z = np.clip(z, self._z.min(), self._z.max())
+        rise = (self._unwarped(z + step) - self._unwarped(z)) / np.ptp(self.y)
+        return np.asarray(np.sqrt(self._variance) * rise / step)
 
 
 class Likelihood(Process):
@@ -120,7 +137,7 @@ class Likelihood(Process):
         for part, (_, weight, _) in zip(parts, self._kernels, strict=True):
             part[0] -= weight * total
         by_nugget = np.exp(self.parameters[0]) * by_matrix.trace()
-        by_power = (self._weights @ self._by_power / self._variance - logs) * self.family.warped
+        by_power = self._weights @ self._by_power / self._variance - logs
         return float(value), np.concatenate([[by_nugget, by_power], (by_bent * self._by_bend).sum(axis=0), *parts])
 
 
@@ -140,7 +157,8 @@ def tuned(
             raise StopIteration
 
     low, high = mean - 5 * deviation, mean + 5 * deviation
-    low[:2], high[:2] = (-36, -2 if family.warped else 1), (3, 3 if family.warped else 1)
+    warped = family.warped and len(np.unique(y)) > 0.9 * len(y)  # stretching tied values is a false gain
+    low[:2], high[:2] = (-36, -2 if warped else 1), (3, 3 if warped else 1)
     found = minimize(
         objective,
         start,

@@ -4,21 +4,17 @@ Up to about a thousand, a teacher learns more from them than a network can. It c
 distilled into a network on as many of its own, free, values as that takes. Past that, the network is trained directly.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from surro.arrays import Array, Mask
+from surro.arrays import Array
 from surro.errors import InvalidInput, TrainingFailed
-from surro.model.card import StopReason
 from surro.model.samples import Samples
 from surro.targets.source import Function
 from surro.training import automatic
 from surro.training.examination import TEST_POINTS, evidence
-from surro.training.failure_region import function_domain
 from surro.training.goal import Goal
-from surro.training.metrics import nrmse
 from surro.training.outcome import Outcome
 from surro.training.run import Run
 from surro.training.scarce.account import Account, FormulaAccount, among
@@ -48,44 +44,43 @@ def spend(account: Account, goal: Goal) -> Outcome:
         raise InvalidInput(f"max_evaluations is {account.cap}, but a model and its error need at least {FEWEST_POINTS}")
     if plentiful(account) or len(account) > MOST_TAUGHT:
         return _directly(account, goal)
-    teacher, reason = _in_rounds(account, goal)
-    return distil(teacher, reason, goal, account.run) if teacher else _directly(account, goal)
+    teacher = _in_rounds(account, goal)
+    if teacher is None:
+        return _directly(account, goal)
+    return distil(teacher, "tolerance" if teacher.shortfall.max() <= _MARGIN else account.limit, account.run)
 
 
-def _in_rounds(account: Account, goal: Goal) -> tuple[Teacher | None, StopReason]:
-    """A cross-validated teacher and why its rounds ended, or none if the rest is better spent on direct training."""
+def _in_rounds(account: Account, goal: Goal) -> Teacher | None:
+    """A cross-validated teacher, or none if the rest of the budget is better spent on direct training."""
     run, inputs = account.run, len(account.target.inputs)
-    _spread(account, min(max(20 + 5 * inputs, len(account)), max(account.budget // 2, 2 * inputs + 2, 8)))
+    _spread(account, min(20 + 5 * inputs, max(account.budget // 2, 2 * inputs + 2, 8)))
     teacher, for_rounds = None, run.seconds + 0.3 * run.remaining
     while True:
-        known = account.learnable()
-        if len(known) < FEWEST_POINTS:
-            if not _spread(account, len(account) + 8):
-                raise TrainingFailed(
-                    f"{account.limit} left {len(known)} points with a value; {FEWEST_POINTS} are needed"
-                )
-            continue
-        last = not account.affordable
-        seconds = 0.3 * run.remaining if last else (for_rounds - run.seconds) / 2
-        teacher = Teacher.fit(account.target, known.x, known.y, _where_it_works(account), teacher, run, seconds)
-        if last or teacher.shortfall(goal).max() <= _MARGIN:
+        untaught, last = _untaught(account, goal), not account.affordable
+        teacher = untaught.fitted(teacher, run, 0.3 * run.remaining if last else (for_rounds - run.seconds) / 2)
+        # A function that has been constant so far may yet have a feature somewhere.
+        if last or (teacher.shortfall.max() <= _MARGIN and (np.ptp(teacher.y, axis=0).any() or len(account) >= _TRIAL)):
             checked = teacher.cross_validated(run, 0.2 * run.remaining)
-            met = checked.shortfall(goal).max() <= _MARGIN
-            if last or (
-                met and (np.ptp(known.y, axis=0).any() or len(known) >= _TRIAL)
-            ):  # it may be flat but for a spot
-                return checked, "tolerance" if met else account.limit
-        loss = float(np.square(nrmse(known.y, teacher.left_out)).max())
+            if last or checked.shortfall.max() <= _MARGIN:
+                return checked
+        loss = float(teacher.errors[0].max() ** 2)
         run.step(loss, loss)
         if len(account) >= _TRIAL and account.budget > MOST_TAUGHT:
-            return None, account.limit
-        _next_round(account, teacher, goal)
+            return None
+        _next_round(account, teacher)
 
 
-def _next_round(account: Account, teacher: Teacher, goal: Goal) -> None:
+def _untaught(account: Account, goal: Goal) -> Teacher:
+    while len(known := account.learnable()) < FEWEST_POINTS:
+        if not _spread(account, len(account) + 8):
+            raise TrainingFailed(f"{account.limit} left {len(known)} points with a value; {FEWEST_POINTS} are needed")
+    return Teacher(account.target, goal, known.x, known.y, account.domain())
+
+
+def _next_round(account: Account, teacher: Teacher) -> None:
     before, count = len(account), int(len(account) * (_GROWTH - 1)) + 1
     count = account.affordable if account.affordable < 1.4 * count else count
-    account.buy(teacher.next_points(count, goal, account.run), patience=-account.fitting_reserve)
+    account.buy(teacher.next_points(count, account.run), patience=-account.fitting_reserve)
     _spread(account, before + count)
 
 
@@ -96,12 +91,6 @@ def _spread(account: Account, total: int) -> bool:
         design = account.design(before + count)
         account.buy(design[~among(design, account.everything().x)][:count], patience=-account.fitting_reserve)
     return len(account) > before
-
-
-def _where_it_works(account: Account) -> Callable[[Array], Mask]:
-    known = account.everything()
-    domain = function_domain(account.target, known.x[~known.failed], known.x[known.failed], np.random.default_rng(0))
-    return lambda x: ~domain.gaps(x).get("failure_region", np.zeros(len(x), dtype=bool))
 
 
 def _directly(account: Account, goal: Goal) -> Outcome:

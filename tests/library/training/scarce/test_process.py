@@ -14,7 +14,7 @@ def example(family):
     return parameters, u, y, BoxCox.of(y)
 
 
-@pytest.mark.parametrize("family", [family for family in FAMILIES if family.warped])
+@pytest.mark.parametrize("family", FAMILIES)
 def test_the_gradient_matches_finite_differences(family):
     parameters, *data = example(family)
 

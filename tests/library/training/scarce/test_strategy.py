@@ -8,6 +8,7 @@ from surro.training.metrics import nrmse
 from surro.training.progress import Watcher
 from surro.training.sampling import uniform
 
+KINK = "abs(a - b/2) + a"
 SQUARE = {"a": (0, 1), "b": (1, 2)}
 
 
@@ -34,16 +35,23 @@ def test_it_stops_paying_once_the_tolerance_is_met():
 
 
 def test_a_goal_out_of_reach_is_not_claimed():
-    model = surro.fit("abs(a - b/2)", SQUARE, max_evaluations=40, time_limit=600)
+    model = surro.fit(KINK, SQUARE, max_evaluations=40, time_limit=600)
     assert (model.card.stop_reason, model.card.tolerance_met, model.card.evaluations) == ("max_evaluations", False, 40)
     assert model.card.metrics.nrmse > true_error(model) / 2
 
 
 @pytest.mark.parametrize("cap", [3, 9, 2500, 30_000])
 def test_the_cap_is_hard(cap):
-    model = surro.fit("abs(a - b/2)", SQUARE, max_evaluations=cap, tolerance=1e-3 if cap > 100 else 0.1)
+    model = surro.fit(KINK, SQUARE, max_evaluations=cap, tolerance=1e-3, time_limit=1.5)
     assert model.card.evaluations <= cap
     assert np.isfinite(model([[0.5, 1.5]])).all()
+
+
+def test_a_bound_on_the_relative_error_holds_across_decades():
+    model = surro.fit("exp(-12*a) * sqrt(b + a)", SQUARE, max_evaluations=80, max_rel_error=1e-2, time_limit=600)
+    x = uniform(model.card.target, 5000, np.random.default_rng(1))
+    assert model.card.tolerance_met
+    np.testing.assert_allclose(model(x), Function.of_formulas(model.card.target).evaluate(x), rtol=1e-2)
 
 
 def test_a_cap_too_small_for_any_error_estimate_is_refused():
