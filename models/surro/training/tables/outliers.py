@@ -21,7 +21,8 @@ _LEAST_MISS = 0.02  # of the output's typical deviation
 _MOST = 0.25  # of the rows; more than that are the rule and not the exception
 _NEIGHBOURS = 16
 _SCREENING = 0.04  # of the time limit
-_PAIRS = 50_000_000
+_TYPICAL = 50  # rows that show what a neighbourhood is usually like
+_PAIRS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -97,24 +98,29 @@ def _stands_out(own: Array, others: Array) -> Mask:
 
 
 def _alone(rows: Rows, suspects: Indices, column: Indices, z: Array, miss: Array) -> Mask:
-    others = rows.sample[: max(1000, _PAIRS // len(suspects))].x
-    count, step = min(_NEIGHBOURS, len(others) - 1), max(1, (1 << 20) // len(others))
-    near = np.vstack([_nearest(rows, suspects[i : i + step], others, count) for i in range(0, len(suspects), step)])
-    own, value = miss[suspects, column], z[suspects, column]
-    alone = _stands_out(own, miss[near, column[:, None]])
-    if (inputs := len(np.unique(rows.encoder.source))) <= 3:  # rows are dense enough for a feature to show in them
+    """Whether nothing in the rows around each suspect explains its miss."""
+    others = rows.sample[: max(1000, _PAIRS // (len(suspects) + _TYPICAL))].x
+    near, own, predicted = _nearest(rows, suspects, others), miss[suspects, column], z - miss
+    relief = np.ptp(predicted[near, column[:, None]], axis=1)
+    typical = np.median(np.ptp(predicted[_nearest(rows, np.arange(len(z))[:_TYPICAL], others)], axis=1), axis=0)
+    steep = (relief > 3 * typical[column]) & (np.abs(own) < 2 * relief)
+    alone = _stands_out(own, miss[near, column[:, None]]) & ~steep
+    if (inputs := len(np.unique(rows.encoder.source))) <= 3:  # rows are dense enough for a jump to show in them
         offsets = others[near] - replace(rows, index=rows.index[suspects]).x[:, None]  # (suspects, near, features)
         either_side = np.hstack([(offsets > 0).argmax(axis=1), (offsets < 0).argmax(axis=1)])
         around = np.hstack([near[:, : 2 * inputs], np.take_along_axis(near, either_side, axis=1)])
-        beside = z[around, column[:, None]]
-        alone &= (np.sign(own)[:, None] * (value[:, None] - beside)).min(axis=1) > 0.4 * np.abs(own)
+        lead = np.sign(own)[:, None] * (z[suspects, column, None] - z[around, column[:, None]])
+        alone &= lead.min(axis=1) > 0.4 * np.abs(own)
     return np.asarray(alone)
 
 
-def _nearest(rows: Rows, suspects: Indices, others: Array, count: int) -> Indices:
-    """(suspects, count), the nearest first."""
-    distance = cdist(replace(rows, index=rows.index[suspects]).x, others, "sqeuclidean")
-    among = np.flatnonzero(suspects < len(others))
-    distance[among, suspects[among]] = np.inf
-    near = np.argpartition(distance, count, axis=1)[:, :count]
-    return np.take_along_axis(near, np.take_along_axis(distance, near, axis=1).argsort(axis=1), axis=1)
+def _nearest(rows: Rows, some: Indices, others: Array) -> Indices:
+    """For each of some rows, its neighbours among `others`, which are the first rows; the nearest come first."""
+    count, found = min(_NEIGHBOURS, len(others) - 1), []
+    for part in np.array_split(some, min(len(some), 1 + len(some) * len(others) // 1_000_000)):
+        distance = cdist(replace(rows, index=rows.index[part]).x, others, "sqeuclidean")
+        among = np.flatnonzero(part < len(others))
+        distance[among, part[among]] = np.inf
+        near = np.argpartition(distance, count, axis=1)[:, :count]
+        found.append(np.take_along_axis(near, np.take_along_axis(distance, near, axis=1).argsort(axis=1), axis=1))
+    return np.vstack(found)

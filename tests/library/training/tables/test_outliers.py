@@ -1,0 +1,54 @@
+import math
+
+import numpy as np
+import pytest
+
+from surro.model.settings import Settings
+from surro.training.progress import Watcher
+from surro.training.run import Run
+from surro.training.scaling import standardising
+from surro.training.tables.coding import features
+from surro.training.tables.learner import Pace
+from surro.training.tables.outliers import find_outliers
+from surro.training.tables.rows import Rows
+from tests.library.training.tabular import table
+
+
+def outliers_of(x, y):
+    run, whole = Run(Settings(time_limit=600), Watcher()), table(x, y)
+    rows = Rows(whole, features(whole), standardising(whole.y), run.rng.permutation(len(x)))
+    return sorted(find_outliers(rows, Pace(run, math.inf)).rows.tolist())
+
+
+SOUND = {
+    "jump": (200, 1, lambda x, noise: x[:, 0] + (x[:, 0] > 0.43)),
+    "slanted jump": (400, 2, lambda x, noise: x[:, 0] + (x.sum(axis=1) > 0.9)),
+    "narrow peak": (200, 1, lambda x, noise: x[:, 0] + np.exp(-(((x[:, 0] - 0.5) / 0.01) ** 2))),
+    "kink": (300, 3, lambda x, noise: np.abs(x[:, 0] - x[:, 1])),
+    "steep corner": (300, 2, lambda x, noise: 1 / (0.05 + x.sum(axis=1))),
+    "normal noise": (500, 4, lambda x, noise: x.sum(axis=1) + 0.3 * noise),
+}
+
+
+@pytest.mark.parametrize(("rows", "inputs", "values"), SOUND.values(), ids=SOUND)
+def test_real_features_are_not_outliers(rows, inputs, values):
+    rng = np.random.default_rng(0)
+    x = rng.random((rows, inputs))
+    assert outliers_of(x, values(x, rng.standard_normal(rows))) == []
+
+
+def test_a_noisy_corner_loses_next_to_no_rows():
+    rng = np.random.default_rng(0)
+    x = rng.random((500, 2))
+    assert len(outliers_of(x, x[:, 1] + (0.01 + x[:, 0] ** 3) * rng.standard_normal(500))) <= 2
+
+
+@pytest.mark.parametrize(("rows", "inputs", "share"), [(40, 1, 0.05), (300, 2, 0.03), (400, 5, 0.1), (5000, 3, 0.01)])
+def test_wrong_values_are(rows, inputs, share):
+    rng = np.random.default_rng(1)
+    x, count = rng.random((rows, inputs)), round(share * rows)
+    y = np.sin(3 * x[:, 0]) + x.mean(axis=1) + 0.02 * rng.standard_normal(rows)
+    y[:count] += rng.choice([-1, 1], count) * rng.uniform(0.5, 3, count)
+    found = outliers_of(x, y)
+    assert set(found) <= set(range(count))
+    assert len(found) >= 0.95 * count
