@@ -24,7 +24,7 @@ QUICK = {"tolerance": 1e-3}
 # A fixed amount of work, whatever else runs.
 FIXED = {
     "network": {"hidden": [32, 32]},
-    "optimizer": {"name": "adam", "max_steps": 1500},
+    "optimizer": {"name": "adam", "max_steps": 1000},
     "sampling": {"points": 1000},
 }
 QUEUE = 8
@@ -49,6 +49,7 @@ def _measure(start: Callable[..., Server]) -> None:
     server = start("front", workers=0)
     first = start("first", command="worker", worker_niceness=None)
     server.train("reciprocal_sum", **QUICK)
+    print(f"  an idle worker: {first.children('worker')[0].cpu_percent(2):.1f} % of a core")
     _show("request to start", [_start(server) for _ in range(15)])
     _show("added to a job", [_added(server) for _ in range(15)])
     _show("cancel to next job", [_cancel(server, after) for after in (0.1, 0.4, 0.9, 1.7, 3)])
@@ -57,8 +58,8 @@ def _measure(start: Callable[..., Server]) -> None:
     together = _drain(server)
     print(f"  {QUEUE} jobs: {alone:.2f} s with one worker, {together:.2f} s with two: {alone / together:.2f}x")
     _show("takeover", [_takeover(server, [first, second])])
-    first.close()
-    second.close()
+    server.long_job()
+    _show("SIGTERM to exit, during a job", _timed((first if first.process.poll() is None else second).stop, 1))
     _scale(server)
 
 

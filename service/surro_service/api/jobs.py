@@ -147,7 +147,7 @@ def cancel_job(id: str, store: TheStore) -> Job:
 async def _waited(job: Job, seconds: float, store: Store, request: Request) -> Job:
     began = time.monotonic()
     while not job.ended and (waited := time.monotonic() - began) < seconds and await _wanted(request):
-        await asyncio.sleep(min(0.02 + waited / 50, 0.25, seconds - waited))
+        await asyncio.sleep(min(0.02 + waited / 50, 0.1, seconds - waited))
         job = await run_in_threadpool(store.jobs.get, job.id)
     return job
 

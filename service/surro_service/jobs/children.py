@@ -18,6 +18,8 @@ from threading import Thread
 
 import psutil
 
+from surro.errors import SurroError
+
 TICK_SECONDS = 0.1
 STOP_SECONDS = 8
 STALLED_TICKS = 100  # about 10 s
@@ -82,8 +84,8 @@ def _live(child: Child, lifeline: tuple[int, int]) -> None:
     Thread(target=_die_with_parent, args=(lifeline[0],), daemon=True).start()
     try:
         child.run()
-    except Exception:
-        log.exception("A process failed", extra={"role": child.role})
+    except Exception as error:
+        log.error("A process failed: %s", error, exc_info=not isinstance(error, SurroError), extra={"role": child.role})
         os._exit(1)
 
 

@@ -76,8 +76,12 @@ class Worker:
 
         @DBOS.step()
         def attempt(job: str) -> None:
-            with self._busy:
-                self._attempt(job)
+            try:
+                with self._busy:
+                    self._attempt(job)
+            except BaseException:  # DBOS would record it and carry on, and the job would stay running for ever
+                log.exception("A worker failed")
+                os._exit(1)
 
         @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=None)  # the job's own row counts crashes
         def workflow(job: str) -> None:
@@ -87,7 +91,7 @@ class Worker:
         DBOS.launch()
 
     def work(self) -> NoReturn:
-        signal.signal(signal.SIGTERM, lambda *_: self._leave())
+        signal.signal(signal.SIGTERM, lambda *_: self._retire())
         from surro_service.jobs import training  # torch takes seconds to import; the rest must not wait for it
 
         gc.freeze()  # a full collection would otherwise walk torch's objects, in the middle of a fit
@@ -103,7 +107,7 @@ class Worker:
                 except OUTAGES:
                     time.sleep(0.5)
         self._busy.acquire(timeout=CHECKPOINT_WAIT_SECONDS)
-        self._leave()
+        self._retire()
 
     def _ask_for_a_job(self) -> None:
         waiting = self._store.attempts.waiting(self._queues)
@@ -124,7 +128,7 @@ class Worker:
         self._began.set()
         logs.job_id.set(id)
         if self._stopping.is_set():
-            self._leave()
+            self._retire()
         attempt = persistently(lambda: self._store.attempts.begin(id, self._id))
         if attempt is None:
             return
@@ -140,6 +144,11 @@ class Worker:
 
     def _leave(self) -> NoReturn:
         """Ends the process from any thread, without waiting for a fit or for DBOS."""
+        if self._stopping.is_set():
+            self._retire()
+        os._exit(0)  # its Python targets stay listed until its replacement offers them
+
+    def _retire(self) -> NoReturn:
         try:
             self._store.attempts.hand_back(self._id)
         finally:

@@ -129,3 +129,13 @@ def test_data_from_a_newer_release_is_refused(new_server, tmp_path):
     with closing(sqlite3.connect(tmp_path / "surro.db")) as database:
         database.executescript("CREATE TABLE alembic_version AS SELECT '9999' AS version_num")
     assert "newer release" in refusal(new_server, data_dir=tmp_path)
+
+
+def test_a_job_that_its_worker_cannot_even_read_does_not_run_for_ever(new_server):
+    server = new_server(workers=0)
+    job = server.submit("sine_ratio")
+    server.stop()
+    with closing(sqlite3.connect(server.data_dir / "surro.db")) as database:
+        database.executescript(f"UPDATE work SET definition = '{{}}'; UPDATE jobs SET crashes = {MAX_CRASHES - 1}")
+    server.settings["workers"] = 1
+    assert server.start().finished(job)["status"] == "failed"
