@@ -14,6 +14,7 @@ Before its first values it says `["outputs", names, 0]`, if it was not told them
 import hashlib
 import json
 import os
+import re
 import socket
 import sys
 import time
@@ -109,16 +110,22 @@ def _neighbours(path: Path, imported: set[str]) -> list[Path]:
     )
 
 
+def _traceback(error: BaseException, path: Path) -> str:
+    """From the user's code down. Any client may read it, so it names files without their folders."""
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_code.co_filename == __file__:
+        trace = trace.tb_next
+    text = "".join(traceback.format_exception(type(error), error, trace))[-20_000:]
+    return re.sub(r"""(?<=["'(])/[^"'()\n]*/""", "", text).replace(str(path), path.name)
+
+
 def main(path: Path) -> None:
     os.set_inheritable(SOCKET, False)
     link = socket.socket(fileno=SOCKET)
     try:
         functions = _load(path)
     except BaseException as error:
-        trace = error.__traceback__
-        while trace and trace.tb_frame.f_code.co_filename == __file__:
-            trace = trace.tb_next
-        _say(link, "broken", "".join(traceback.format_exception(type(error), error, trace))[-20_000:])
+        _say(link, "broken", _traceback(error, path))
     else:
         serve(link, functions)
 

@@ -35,6 +35,6 @@ def scan(path: Path, on_wait: Callable[[], object] | None = None, timeout: float
                 on_wait()
             time.sleep(0.02)
         fate = process.ended or f"timed out: it had not finished after {timeout:g} s"
-        return Scan(path, traceback=f"The process that imported {path} {fate}.")
+        return Scan(path, traceback=f"The process that imported {path.name} {fate}.")
     finally:
         process.stop(grace)

@@ -55,6 +55,7 @@ def test_a_bad_file_is_reported(tmp_path, source, words):
         (tmp_path / "bad.py").write_text(source)
     found = scan(tmp_path / "bad.py")
     assert not found.targets
+    assert str(tmp_path) not in found.traceback
     assert all(word in found.traceback for word in words), found.traceback
 
 

@@ -32,6 +32,10 @@ def make(name):
     return function
 
 tighter, changed, killed, cancelled, retried = map(make, ["tighter", "changed", "killed", "cancelled", "retried"])
+
+@surro.target(inputs={"a": (0, 1), "b": (1, 2)}, vectorized=True)
+def cheap(a, b):
+    return a * b
 """
 
 
@@ -84,6 +88,12 @@ def test_a_tighter_tolerance_pays_for_no_point_twice(bench):
     assert third["evaluations"] == RECHECKS < second["evaluations"]
     assert len(bench.calls("tighter")) == first["evaluations"] + second["evaluations"] + RECHECKS
     assert bench.repeats("tighter") == 2 * RECHECKS
+
+
+def test_a_repeated_request_gives_the_same_model_for_a_recheck(bench):
+    first, second = (bench.server.train("cheap", tolerance=1e-3) for _ in range(2))
+    assert second["evaluations"] == RECHECKS < first["evaluations"]
+    assert bench.value(first, 0.3, 1.1) == bench.value(second, 0.3, 1.1)
 
 
 def test_a_changed_function_is_given_no_stale_values(bench):

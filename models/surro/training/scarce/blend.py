@@ -56,7 +56,10 @@ class Blend:
         return cls._weighed(processes, y, np.array([process.left_out for process in processes]))
 
     def cross_validated(self, rng: np.random.Generator, go_on: Callable[[], bool]) -> Self:
-        """With weights and errors from processes that were tuned again without the points on which they are judged."""
+        """With weights and errors from processes that were tuned again without the points on which they are judged.
+
+        Folds for which there is no time keep the errors that they had.
+        """
         if not self.processes:
             return self
         errors = [np.linalg.norm(process.left_out - self.y) for process in self.processes]
@@ -67,6 +70,8 @@ class Blend:
             others = np.flatnonzero(fold != k)
             rows = others[_tuning_rows(self.y[others], rng)]
             for process, predictions in zip(rivals, left_out, strict=True):
+                if not go_on():
+                    break
                 family, u, y, warp = process.family, process.u, process.y, process.warp
                 again, _ = tuned(family, process.parameters, u[rows], y[rows], warp, _WARM_STEPS, go_on)
                 predictions[fold == k] = Process(family, again, u, y, warp).left_out[fold == k]

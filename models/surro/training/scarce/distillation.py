@@ -1,5 +1,6 @@
 """From a teacher to a network, with errors that count the teacher's and the network's alike."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -17,14 +18,14 @@ from surro.training.sampling import uniform
 from surro.training.scaling import rms
 from surro.training.scarce.teacher import Teacher
 
-_LESSON_POINTS = 80_000  # a teacher's values are free, but not quick
+_LESSON_POINTS = (80_000, 20_000, 5000, 1500)
 _COMPARED_POINTS = 5000
 
 
 def distil(teacher: Teacher, reason: StopReason, run: Run) -> Outcome:
     """`teacher` is cross-validated, and `reason` is why it was given no more points."""
     lesson = _lesson(teacher, run)
-    student = automatic.learn(lesson, _closeness(teacher), run, _LESSON_POINTS)
+    student = automatic.learn(lesson, _closeness(teacher), run, _lesson_points(teacher, run))
     network = student.network
     compared = compare(lesson, network, uniform(teacher.target, _COMPARED_POINTS, run.rng))
     typical, known = teacher.typical, teacher.left_out
@@ -53,6 +54,14 @@ def _closeness(teacher: Teacher) -> Goal:
         np.where(np.isfinite(goal.max_abs_error), absolute, np.inf),
         np.where(np.isfinite(goal.max_rel_error), relative, np.inf),
     )
+
+
+def _lesson_points(teacher: Teacher, run: Run) -> int:
+    """A teacher's values are free, but not quick: they may take a quarter of the time."""
+    probe, started = uniform(teacher.target, 256, run.rng), time.process_time()
+    teacher(probe)
+    affordable = len(probe) * run.remaining / 4 / max(time.process_time() - started, 1e-6)
+    return next((count for count in _LESSON_POINTS if count <= affordable), _LESSON_POINTS[-1])
 
 
 def _lesson(teacher: Teacher, run: Run) -> Function:

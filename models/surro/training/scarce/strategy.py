@@ -22,7 +22,7 @@ from surro.training.scarce.distillation import distil
 from surro.training.scarce.teacher import Teacher
 
 FEWEST_POINTS = 3
-MOST_TAUGHT = 1500  # points
+MOST_TAUGHT = 1000  # points
 SURVEY = (8, 64, 256, 1024)  # points by which a function must still seem cheap: a rare hang can make it dear
 _TRIAL = 200  # points that a teacher may try, when there will be enough to train directly
 _PLENTY, _CHEAP_SECONDS = 20_000, 1e-4  # from so many calls this quick, a teacher saves less than it costs
@@ -68,6 +68,8 @@ def _in_rounds(account: Account, goal: Goal) -> Teacher | None:
         if len(account) >= _TRIAL and account.budget > MOST_TAUGHT:
             return None
         _next_round(account, teacher)
+        if run.seconds > for_rounds:  # the time that is left belongs to the last teacher and to the network
+            _spread(account, account.budget if account.budget <= MOST_TAUGHT else _TRIAL)
 
 
 def _untaught(account: Account, goal: Goal) -> Teacher:
