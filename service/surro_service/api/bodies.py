@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -18,6 +19,7 @@ from surro_service.errors import Busy
 from surro_service.prediction import MAX_BYTES
 
 MAX_JSON_BYTES = 4 << 20  # of anything but rows to predict
+MAX_JSON_VALUES = 100_000  # likewise: pydantic reports every bad one, which takes time
 MAX_DEPTH = 32
 MAX_HELD_BYTES = 4 * MAX_BYTES  # of all the predictions in progress in one process
 SMALL_BYTES = 256 << 10  # about a millisecond of parsing, which the event loop can spare
@@ -25,7 +27,7 @@ SMALL_BYTES = 256 << 10  # about a millisecond of parsing, which the event loop 
 _READ_BY_ROUTE = re.compile(r"/predict|/v2/.*/infer|/targets/upload|/targets/preview")
 
 
-def parse_json(body: bytes | bytearray) -> Any:
+def parse_json(body: bytes | bytearray, most_values: float = math.inf) -> Any:
     """NaN and Infinity pass, so that the check that refuses them can name their field."""
     too_deep = InvalidInput(f"the JSON is nested more than {MAX_DEPTH} deep")
     try:
@@ -42,8 +44,11 @@ def parse_json(body: bytes | bytearray) -> Any:
         raise
     except ValueError:
         raise InvalidInput("the body is not valid JSON: an integer has too many digits") from None
-    if _depth(value) > MAX_DEPTH:
+    depth, values = _extent(value)
+    if depth > MAX_DEPTH:
         raise too_deep
+    if values > most_values:
+        raise TooLarge(f"the JSON has more than {most_values:,} values", limit=most_values)
     if "\\u" in text and re.search("[\ud800-\udfff]", json.dumps(value, ensure_ascii=False)):
         raise InvalidInput("the body is not valid JSON: a string holds half of a surrogate pair")
     return value
@@ -56,12 +61,13 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
+def _extent(value: Any) -> tuple[int, int]:
+    """How deep it is nested, and how many values it holds."""
+    depth, values, level = 0, 0, [value]
     while level := [item for item in level if isinstance(item, list | dict)]:
-        depth += 1
         level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
-    return depth
+        depth, values = depth + 1, values + len(level)
+    return depth, values
 
 
 async def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
@@ -111,9 +117,9 @@ class CheckedJson:
             return
         body = b"".join([chunk async for chunk in _chunks(Request(scope, receive), MAX_JSON_BYTES)])
         if len(body) > SMALL_BYTES:
-            await asyncio.to_thread(parse_json, body)
+            await asyncio.to_thread(parse_json, body, MAX_JSON_VALUES)
         elif body:
-            parse_json(body)
+            parse_json(body, MAX_JSON_VALUES)
         headers = [header for header in scope["headers"] if header[0] != b"content-type"]
         scope["headers"] = [*headers, (b"content-type", b"application/json")]
         unread: list[Message] = [{"type": "http.request", "body": body}]

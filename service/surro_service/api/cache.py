@@ -73,14 +73,16 @@ class ModelCache:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _load(self, wanted: Wanted, revision: int) -> Served:
-        location = await self._locate(wanted)
+        location, sure = await self._locate(wanted)
         while not (served := self._by_file.get(location)):
             try:
                 self._by_file[location] = served = await asyncio.to_thread(self._read, wanted[0], location)
             except DamagedModel:
-                tried, location = location, await self._locate(wanted)  # it may have been deleted since
+                tried, (location, sure) = location, await self._locate(wanted)  # it may have been deleted since
                 if location == tried:
                     raise
+        if not sure:
+            self._outage = revision
         self._forget(wanted)
         self._entries[wanted] = served, revision
         self._size += served.size
@@ -88,20 +90,21 @@ class ModelCache:
             self._forget(next(iter(self._entries)))
         return served
 
-    async def _locate(self, wanted: Wanted) -> Location:
+    async def _locate(self, wanted: Wanted) -> tuple[Location, bool]:
+        """Where the version is, and whether that is the database's word and not merely the last known."""
         known = self._board.recall(*wanted)
         if known and self._outage == self._revision[0]:
-            return known
+            return known, False
         try:
-            return await asyncio.wait_for(asyncio.to_thread(self._ask, wanted), _PATIENCE_SECONDS if known else None)
+            async with asyncio.timeout(_PATIENCE_SECONDS if known else None):
+                return await asyncio.to_thread(self._ask, wanted), True
         except NotFound:
             self._forget(wanted)
             raise
         except STORE_OUTAGES:  # TimeoutError is among them
             if not known:
                 raise
-            self._outage = self._revision[0]
-            return known
+            return known, False
 
     def _ask(self, wanted: Wanted) -> Location:
         try:

@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import starmap
+from itertools import chain, starmap
 from operator import itemgetter
 from typing import Any, cast
 
@@ -29,6 +29,7 @@ from surro_service.prediction import PredictOptions
 
 JSON_HEADERS = {"content-type": "application/json"}
 
+_FORMS = '"inputs" holds rows of one form: [[1, 2], [3, 4]] or [{"x": 1, "y": 2}]'
 _Rows = list[list[float | str] | dict[str, float | str]]
 _OPTIONS = list(PredictOptions.model_fields)
 _REQUEST: msgspec.json.Decoder[Any] = msgspec.json.Decoder(
@@ -53,11 +54,11 @@ class JsonCall:
     def rows(self, served: Served) -> Array:
         if self.earlier is None:
             return self._array(self.inputs, served)
-        blocks, count = [], 0
-        for piece in self.earlier:
-            blocks.append(self._block(_decoded(piece), served, count))
-            check_rows(count := count + len(blocks[-1]))
-        return np.concatenate([*blocks, self._block(self.inputs, served, count)])
+        packed, count = bytearray(), 0
+        for rows in chain(map(_decoded, self.earlier), [self.inputs]):
+            packed += self._block(rows, served, count).tobytes()
+            check_rows(count := count + len(rows))
+        return np.ndarray((count, len(served.inputs)), np.float64, packed)
 
     def reply(self, served: Served, prediction: Prediction) -> Reply:
         options, names = self.options, served.columns if self.named else None
@@ -98,10 +99,7 @@ class JsonCall:
         kind, words = (dict, "an object, like row 0") if self.named else (list, "a list of values")
         for number, row in enumerate(rows):
             if type(row) is not kind:
-                example = '"inputs" holds rows of one form: [[1, 2], [3, 4]] or [{"x": 1, "y": 2}]'
-                raise InvalidInput(
-                    f"row {number}: expected {words}, but got {reprlib.repr(row)}; {example}", row=number
-                )
+                raise InvalidInput(f"row {number}: expected {words}, but got {reprlib.repr(row)}; {_FORMS}", row=number)
         return as_rows(rows, served.model.card.inputs, indices=False)
 
 

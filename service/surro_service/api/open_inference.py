@@ -81,7 +81,8 @@ _BODY = {
     "requestBody": {
         "required": True,
         "content": {"application/json": {"schema": inline_schema(InferenceRequest), "examples": _EXAMPLES}},
-    }
+    },
+    "responses": {"200": {"content": {"application/octet-stream": {}}}},
 }
 
 
@@ -206,15 +207,15 @@ def _array(tensor: InputTensor, earlier: Iterable[bytes], binary: memoryview) ->
         if size != 8 * rows * width:
             raise InvalidInput(f"FP64 of shape {tensor.shape} takes {8 * rows * width} bytes, not {size}")
         return np.frombuffer(binary, "<f8").reshape(rows, width)
-    blocks, count = [], 0
+    packed, count = bytearray(), 0
     for items in chain(map(parse_json, earlier), [tensor.data]):
-        blocks.append(_numbers(items, width))
-        if (count := count + len(blocks[-1])) > rows * width:
+        packed += _numbers(items, width).tobytes()
+        if (count := len(packed) // 8) > rows * width:
             break
     if count != rows * width:
         found = "more" if count > rows * width else count
         raise InvalidInput(f"shape {tensor.shape} calls for {rows * width} numbers, but data has {found}")
-    return np.concatenate(blocks).reshape(rows, width)
+    return np.ndarray((rows, width), np.float64, packed)
 
 
 def _numbers(items: list[Any], width: int) -> Array:

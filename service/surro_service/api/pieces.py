@@ -4,6 +4,7 @@ A codec holds the GIL for the whole of a call, so one call on 100,000 rows would
 thread. Pieces also keep all but a few rows from ever being Python objects.
 """
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -67,10 +68,13 @@ def encoded(values: NDArray[Any], names: Sequence[str] | None = None) -> object:
         return [dict(zip(names, row, strict=True)) for row in values.tolist()] if names else values
     if step := _PIECE_VALUES * len(values) // values.size:
         blocks = (values[start : start + step] for start in range(0, len(values), step))
-        items = [dumps(encoded(block, names))[1:-1] for block in blocks]
+        items = (dumps(encoded(block, names))[1:-1] for block in blocks)
     else:
-        items = [dumps(encoded(row)) for row in values]
-    return orjson.Fragment(b"[%b]" % b",".join(items))
+        items = (dumps(encoded(row)) for row in values)
+    text = io.BytesIO()
+    text.writelines((b"," if number else b"[") + item for number, item in enumerate(items))
+    text.write(b"]")
+    return orjson.Fragment(text.getvalue())
 
 
 def dumps(value: object) -> bytes:

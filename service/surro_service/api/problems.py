@@ -2,10 +2,12 @@
 
 import json
 import math
+import re
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
+from itertools import filterfalse
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -30,6 +32,8 @@ _STATUSES: dict[type[SurroError], int] = {  # a subclass comes before its base
     SurroError: 422,
 }
 _MOST_FAULTS = 10
+_LONGEST_DETAIL = 4000
+_UNION_MEMBER = re.compile(r"constrained-\w+|[\w-]+\[.*\]")  # which pydantic puts in a location, as if a field
 
 _Document = TypeVar("_Document", bound=BaseModel)
 
@@ -58,6 +62,8 @@ def failure(error: Exception) -> Failure:
 
 def response(path: str, failure: Failure) -> Response:
     status, detail = failure.status, failure.detail
+    if len(detail) > _LONGEST_DETAIL:  # it quotes some long text of the caller's
+        detail = f"{detail[: _LONGEST_DETAIL // 2]} … {detail[-_LONGEST_DETAIL // 4 :]}"
     headers = {"Retry-After": "1", **failure.headers} if status in (429, 503) else failure.headers
     protocol = path.removeprefix("/").partition("/")[0]
     if protocol == "v2":
@@ -91,13 +97,18 @@ def validated(kind: type[_Document], fields: Any, *others: str, text: bool = Fal
 
 
 def _described(fault: Mapping[str, Any], fields: Sequence[str]) -> str:
-    place = ".".join(str(part)[:100] for part in fault["loc"])
+    parts = [str(part)[:100] for part in fault["loc"]]
     if fault["type"] == "extra_forbidden":
-        return f"unknown field {place!r}.{suggestion(place.rpartition('.')[2], fields)}".removesuffix(".")
+        return f"unknown field {_place(parts[:-1], parts[-1])!r}.{suggestion(parts[-1], fields)}".removesuffix(".")
+    place = _place(parts)
     message = fault["msg"].removeprefix("Value error, ")
     if fault["type"] not in ("missing", "value_error"):
         message += f", but got {reprlib.repr(fault['input'])}"
     return f"{place}: {message}" if place and place != "body" else str(message).replace("Field", "a JSON body is", 1)
+
+
+def _place(parts: Sequence[str], *last: str) -> str:
+    return ".".join([*filterfalse(_UNION_MEMBER.fullmatch, parts), *last])
 
 
 def _plain(value: object) -> object:

@@ -11,7 +11,7 @@ from threading import Thread
 from surro_service import logs
 from surro_service.settings import ServiceSettings
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # glibc's
 
 
 def run(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path) -> None:
@@ -37,6 +37,7 @@ def _return_large_blocks() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 2 << 20)
         mallopt(_M_TRIM_THRESHOLD, 8 << 20)
+        mallopt(_M_ARENA_MAX, 1)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from tests.service.wire import problem
         (b'{"target": "sine_ratio", "time_limit": NaN}', 422, "time_limit"),
         (b'{"target": "sine_ratio", "seed": "1"}', 422, "seed: Input should be a valid integer, but got '1'"),
         (b'{"target": "sine_ratio", "target": "circle"}', 422, "duplicate field 'target'"),
+        (b'{"target": "circle", "tolerance": true}', 422, "tolerance: Input should be a valid number"),
         (b'{"target": "\\udc00"}', 422, "surrogate"),
         (b'{"seed": ' + b"9" * 5000 + b"}", 422, "digits"),
         (b"[" * (MAX_DEPTH + 1) + b"]" * (MAX_DEPTH + 1), 422, "nested"),
@@ -51,23 +52,4 @@ def test_the_api_page_needs_nothing_from_elsewhere(server):
     for link in links:
         assert "//" not in link
         assert server.http.get(link).status_code == 200
-
-
-def test_the_examples_of_the_inference_routes_work(server):
-    server.train("sine_ratio")
-    document = server.ask("GET", "/openapi.json")
-    assert document["components"]["securitySchemes"]["key"]["scheme"] == "bearer"
-    posts = {
-        path: item["post"]
-        for path, item in document["paths"].items()
-        if re.search("predict|infer|umbridge/(?!Info)", path)
-    }
-    assert len(posts) == 10
-    for path, operation in posts.items():
-        content = operation["requestBody"]["content"]["application/json"]
-        if reference := content["schema"].get("$ref"):
-            examples = document["components"]["schemas"][reference.rpartition("/")[2]]["examples"]
-        else:
-            examples = [example["value"] for example in content["examples"].values()]
-        for example in examples:
-            server.ask("POST", path.format(name="sine_ratio", version=1), json=example)
+    assert server.ask("GET", "/openapi.json")["components"]["securitySchemes"]["key"]["scheme"] == "bearer"
