@@ -24,10 +24,10 @@ QUICK = {"tolerance": 1e-3}
 # A fixed amount of work, whatever else runs.
 FIXED = {
     "network": {"hidden": [32, 32]},
-    "optimizer": {"name": "adam", "max_steps": 1000},
+    "optimizer": {"name": "adam", "max_steps": 3000},
     "sampling": {"points": 1000},
 }
-QUEUE = 8
+QUEUE = 6
 
 
 def main(kinds: list[str]) -> None:

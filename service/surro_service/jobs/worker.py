@@ -26,7 +26,7 @@ from surro_service.store.database import OUTAGES
 from surro_service.store.folders import held_folder
 from surro_service.store.store import Store
 
-POLL_SECONDS = 0.04
+POLL_SECONDS = 0.05
 STUCK_POLLS = 100  # after which a job that does not start is queued again
 CHECKPOINT_WAIT_SECONDS = 5
 

@@ -19,6 +19,8 @@ from surro_service.store.queue import Queue
 from surro_service.store.schema import history, jobs, now, work, workers
 
 MAX_CRASHES = 4
+_OLDEST = sa.func.min(jobs.c.number)
+_WAITING = sa.select(jobs.c.queue, _OLDEST).where(jobs.c.status == "queued").group_by(jobs.c.queue).order_by(_OLDEST)
 _CARD_FIELDS = {"tolerance_met", "stop_reason", "evaluations", "cpu_seconds", "metrics", "failures", "warnings"}
 
 
@@ -49,10 +51,8 @@ class Attempts:
 
     def waiting(self, queues: Collection[str]) -> dict[str, int]:
         """The queues that hold a job, each with the number of its oldest, the oldest first."""
-        oldest = sa.func.min(jobs.c.number)
-        query = sa.select(jobs.c.queue, oldest).where(jobs.c.status == "queued").group_by(jobs.c.queue).order_by(oldest)
         with self._database.transaction() as connection:
-            return {queue: number for queue, number in connection.execute(query) if queue in queues}
+            return {queue: number for queue, number in connection.execute(_WAITING) if queue in queues}
 
     def enqueue_again(self, number: int) -> None:
         """Give a queued job one more workflow. That is always safe, since only one of them can begin the job."""
