@@ -4,7 +4,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+
+Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 Label = Annotated[str, Field(min_length=1, max_length=256)]  # a column's or a category's name: free text
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]  # neither "1" nor true is a number
 Integer = Annotated[int, Field(strict=True)]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from surro.model.activations import ACTIVATIONS
 from surro.schema import Document, Integer, Number
@@ -14,7 +14,17 @@ Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, lt=1)]
 Seconds = Annotated[Number, Field(gt=0, le=MAX_SECONDS)]
-Goal = NonNegative | dict[str, NonNegative]  # for every output, or for those named
+
+
+def _one_message(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """In place of a complaint from each branch of the union."""
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("expected a finite number of 0 or more, or {output: such a number}") from None
+
+
+Goal = Annotated[NonNegative | dict[str, NonNegative], WrapValidator(_one_message)]
 
 
 def _known_activation(name: str) -> str:

@@ -14,6 +14,7 @@ from surro.targets.formula import Formula
 MAX_COLUMNS = 2000
 MAX_FORMULA_INPUTS = 100
 MAX_FORMULA_OUTPUTS = 100
+MAX_FORMULA_TEXT = 200_000  # characters, over all outputs
 
 Scale = Literal["linear", "log"]
 
@@ -117,6 +118,8 @@ class Target(Document):
             raise InvalidInput(
                 f"a formula target has at most {MAX_FORMULA_INPUTS} inputs and {MAX_FORMULA_OUTPUTS} outputs"
             )
+        if (size := sum(len(output.formula or "") for output in self.outputs)) > MAX_FORMULA_TEXT:
+            raise InvalidInput(f"the formulas have {size:,} characters in all, and the limit is {MAX_FORMULA_TEXT:,}")
         parsed = []
         for output in self.outputs:
             if output.formula is None:

@@ -15,6 +15,7 @@ from surro.training.scaling import one_sign, rests_on_few
 
 TEST_POINTS = 20_000
 _MOST_WORK = 1e10  # multiplications by the network, for the points beyond the first TEST_POINTS
+_MOST_VALUES = 4_000_000
 _GRACE = 0.15  # seconds past the time limit after which no more of those are drawn
 _FEW = 30  # a mean squared error that rests on fewer points could well change with more
 _SEARCH_POINTS = 16_000
@@ -29,7 +30,8 @@ def examine(function: Function, fitted: Fitted, run: Run, most_evaluations: floa
 def evidence(function: Function, network: Network, run: Run, most_evaluations: float) -> tuple[Samples, Samples | None]:
     """Typical points, and those of the largest errors that a search could find."""
     searched = 0 if function.target.classes else int(min(_SEARCH_POINTS, most_evaluations * 0.4))
-    most = min(most_evaluations - searched, TEST_POINTS + _MOST_WORK / network.work)
+    columns = len(function.target.inputs) + 2 * len(function.target.outputs)
+    most = min(most_evaluations - searched, TEST_POINTS + min(_MOST_WORK / network.work, _MOST_VALUES / columns))
     samples = compare(function, network, uniform(function.target, int(min(TEST_POINTS, most)), run.rng))
     drawn = TEST_POINTS
     searched *= len(samples.x) > 0

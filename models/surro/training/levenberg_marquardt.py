@@ -19,7 +19,6 @@ from surro.training.gram import gram
 from surro.training.loss import Loss
 from surro.training.mlp import Linearisation, Mlp
 
-MAX_WEIGHTS = 3000  # past this, factorising for each step costs more than second order gains
 _MAX_DAMPING = 1e10
 _CORRECTIONS = 4
 

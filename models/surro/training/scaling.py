@@ -24,7 +24,7 @@ def ranged(source: int, low: float, high: float, log_origin: float | None = None
     """The feature that maps [low, high] onto [-1, 1], linearly or by the logarithm of the distance from an origin."""
     if log_origin is not None:
         low, high = np.log(np.abs([low - log_origin, high - log_origin]))
-    scale = 2 / (high - low) if high != low else 0.0
+    scale = 2 / (high - low) if abs(high - low) > 1e-307 else 0.0  # or it would overflow
     return Feature(source, AFFINE if log_origin is None else LOG, log_origin or 0.0, low + (high - low) / 2, scale)
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from surro.errors import InvalidInput
+from surro.schema import NAME_PATTERN
 from surro_service.cli.display import some
 from surro_service.cli.options import Layout, given
 from surro_service.errors import Conflict
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from surro.targets.definition import Target
     from surro_service.client import Client
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_NAME = re.compile(NAME_PATTERN)
 _RANGE = re.compile(r"(?P<name>.+)=(?P<low>[^:]+):(?P<high>[^:]+)(?::(?P<scale>log|linear))?")
 _EQUATION = re.compile(r"(?P<name>[^=<>!]+)=(?!=)(?P<formula>.*)", re.DOTALL)
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".data", ".xls", ".xlsx", ".ods", ".parquet", ".json", ".jsonl"}

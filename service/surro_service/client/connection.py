@@ -14,6 +14,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from surro.errors import InvalidInput, SurroError
+from surro.schema import NAME_PATTERN
 from surro_service.client.errors import Unauthorized, Unreachable, error_of, foreign_answer
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -136,7 +137,7 @@ class BlockingConnection(Connection):
 
 def segment(name: str) -> str:
     """A name as a part of a path. One with a slash or dots alone would address something else."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
+    if not re.fullmatch(NAME_PATTERN, name):
         raise InvalidInput(f"{name[:100]!r} is not a name: use up to 64 letters, digits, '_', '.' and '-'.")
     return name
 

@@ -14,12 +14,11 @@ from torch import Tensor
 
 from surro.model.network import Network
 from surro.training.automatic.judge import Judge
-from surro.training.automatic.pool import MOST_POINTS
 from surro.training.automatic.race import FLOPS, Lap
 from surro.training.automatic.task import Task
+from surro.training.dual import kernel
 from surro.training.levenberg_marquardt import solve
 from surro.training.mlp import Linearisation, Mlp, columns
-from surro.training.recipe.dual import kernel
 
 _VALUES = 160  # in a batch
 _STEPS = 40  # in a lap
@@ -47,7 +46,7 @@ def laps(
     cost = _STEPS * (6e-4 + (3 * values**2 * sum(mlp.widths) + values**3 + 30 * batch * mlp.size) / FLOPS)
     lap, milestone, lowest = 0, 0, np.inf
     while lap < max(3 * milestone, 20):
-        task.pool.extend(min((lap + 3) * batch * _STEPS, MOST_POINTS))
+        task.pool.extend((lap + 3) * batch * _STEPS)
         # Steps shorten as the noise of the batches comes to matter, and to nothing in the last of the time.
         rate = (1 + (lap if start is None else lap + 200) / 10) ** -0.5 * np.clip(1.5 * seconds() / allowed, 0, 1)
         for x, target, root in _batches(task, frame, mlp, weights, batch):

@@ -11,8 +11,8 @@ from surro.training.automatic.learner import Learner
 from surro.training.automatic.race import FLOPS, Lap
 from surro.training.automatic.shapes import GLANCE, Shape
 from surro.training.automatic.task import Task
-from surro.training.levenberg_marquardt import MAX_WEIGHTS
 from surro.training.mlp import Mlp
+from surro.training.recipe.sizes import MAX_SYSTEM
 
 _STEPS = 8  # between two looks at the validation points
 _GROWTH = 1.5
@@ -77,7 +77,7 @@ class Growth:
         return learner.widened(then, self.task.run.rng) if wider else learner
 
     def _mlp(self, frame: Network, shape: Shape, size: float) -> Mlp:
-        return shape.mlp(frame, min(size, MAX_WEIGHTS, self._room(frame)))
+        return shape.mlp(frame, min(size, MAX_SYSTEM, self._room(frame)))
 
     def _room(self, frame: Network) -> float:
         """The weights that may still be added: within the user's cap, and with two values for each."""

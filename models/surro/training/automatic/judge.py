@@ -84,7 +84,7 @@ class Judge:
                 np.where(task.wide, np.abs(seen.y), self._deviation), 1e-300
             )
             x, y = task.pool.valued(seen.x[np.argsort(misses.max(axis=1))[-_HARD_POINTS:]])
-            task.pool.add(x, y)
+            task.pool.put_first(x, y)
             self._hard_x, self._hard_y = np.vstack([self._hard_x, x]), np.vstack([self._hard_y, y[:, task.outputs]])
         return verdict
 

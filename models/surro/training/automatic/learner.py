@@ -9,7 +9,6 @@ from torch import Tensor
 from surro.arrays import Array, Indices
 from surro.model.network import Network
 from surro.training import levenberg_marquardt as lm
-from surro.training.automatic.pool import MOST_POINTS
 from surro.training.automatic.task import Task
 from surro.training.loss import SquaredError
 from surro.training.mlp import Mlp, columns
@@ -73,10 +72,10 @@ class Learner:
 
         The pool's first rows are always taken. A later one is taken when its errors make up for its place in the line.
         """
-        task.pool.extend(min(_POOL_RATIO * self.points, MOST_POINTS))
-        count = len(task.pool.x)
+        task.pool.extend(_POOL_RATIO * self.points)
+        count = min(len(task.pool.x), _POOL_RATIO * self.points)
         with np.errstate(all="ignore"):
-            errors = np.abs(task.unexplained(self.network, slice(None)) / self.gain).max(axis=1)
+            errors = np.abs(task.unexplained(self.network, slice(count)) / self.gain).max(axis=1)
             now = np.nan_to_num(errors / errors.mean())
         attention = np.maximum(now, _MEMORY * np.pad(self.attention, (0, count - len(self.attention))))
         priority = 1 + attention

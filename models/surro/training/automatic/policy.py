@@ -60,7 +60,7 @@ def learn(
     network = best()
     run.step(max(judge.best.train_loss for judge in judges), max(judge.best.loss for judge in judges))
     reason: StopReason = "stalled" if pool.allowance else "max_evaluations"
-    if all(judge.satisfied for judge in judges):
+    if all(judge.satisfied for judge in judges) or (not working and all(j.best.missed <= 1 for j in judges)):
         reason = "tolerance"
     elif working:
         reason = run.time_reason

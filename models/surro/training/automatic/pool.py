@@ -9,7 +9,7 @@ from surro.targets.source import Function
 from surro.training.sampling import locate, on_faces, place, spread_out, toward_edges, uniform
 from surro.training.scaling import rests_on_few
 
-MOST_POINTS = 400_000
+_MOST_POINTS, _MOST_VALUES = 400_000, 6_000_000
 _VALIDATION_POINTS = 4096
 _FIRST_POINTS = 4096
 _VALIDATION_SHARE = 0.15
@@ -44,7 +44,8 @@ class Pool:
 
     def extend(self, count: int) -> None:
         """Draws toward `count` points in all. Some crowd the faces, or the small end of a wide range."""
-        new = int(min(count - len(self.x), self.allowance))
+        most = min(_MOST_POINTS, _MOST_VALUES // (self.x.shape[1] + self.y.shape[1]))
+        new = int(min(min(count, most) - len(self.x), self.allowance))
         if new <= 0:
             return
         unit = self._sequence.random(new)
@@ -55,10 +56,14 @@ class Pool:
         x = np.where(spread, place(spread_out(self.target), unit), place(self.target, unit))
         if len(self._foci):
             x[::4] = self._near_foci(len(x[::4]))
-        self.add(*self.valued(x))
+        self._add(*self.valued(x))
 
-    def add(self, x: Array, y: Array) -> None:
+    def _add(self, x: Array, y: Array) -> None:
         self.x, self.y = np.vstack([self.x, x]), np.vstack([self.y, y])
+
+    def put_first(self, x: Array, y: Array) -> None:
+        """Points that every way of training is to see."""
+        self.x, self.y = np.vstack([x, self.x]), np.vstack([y, self.y])
 
     def valued(self, x: Array) -> tuple[Array, Array]:
         """Those of the points at which the function has a value, and the values."""
@@ -76,7 +81,7 @@ class Pool:
             sizes = np.abs(self.y - middle)[:, peaked]
             shares = (sizes / sizes.sum(axis=0)).mean(axis=1)
             self._foci = locate(self.target, self._rng.choice(self.x, 512, p=shares))
-            self.add(*self.valued(self._near_foci(_FIRST_POINTS // 2 // _HOMING_ROUNDS)))
+            self._add(*self.valued(self._near_foci(_FIRST_POINTS // 2 // _HOMING_ROUNDS)))
         order = self._rng.permutation(len(self.x))
         self.x, self.y = self.x[order], self.y[order]
         x, y = self.valued(self._near_foci(_VALIDATION_POINTS // 4))

@@ -7,9 +7,8 @@ from pydantic import JsonValue
 from torch import Tensor
 
 from surro.model.settings import OptimizerSettings
-from surro.training import levenberg_marquardt
+from surro.training import dual, levenberg_marquardt
 from surro.training.mlp import Mlp
-from surro.training.recipe import dual
 from surro.training.recipe.first_order import RULES, FirstOrder
 from surro.training.recipe.lbfgs import Lbfgs
 from surro.training.recipe.objective import Objective, Optimizer, Step

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebval, chebvander
+from numpy.polynomial.legendre import leggauss
 from scipy.linalg import qr, solve_triangular
 from scipy.linalg.blas import dger
 
@@ -18,10 +19,13 @@ from surro.training.separation.cube import Cube, OutOfReach
 
 NODES = -np.cos(np.linspace(0, np.pi, 25))  # of a panel
 _TO_SERIES = np.linalg.inv(chebvander(NODES, len(NODES) - 1))
-_SHARES = np.gradient(NODES) / np.gradient(NODES).sum()  # of the panel that each node stands for
+_POINTS, _SHARES = leggauss(36)  # at which a panel is fitted: enough that no sum of units can stray between them
 _TAIL = 8  # coefficients that must have died away
 _OVERLAP = 1.1  # a panel is tested beyond its ends, or a kink that falls between two would go unseen
 _OFFSETS = np.linspace(-1.5, 1.5, 13)  # of a panel's units, in half-widths; at this spacing aliasing is below rounding
+# Panels that always offer units: wide ones, and some beyond the ends, without which the units near an end must cancel.
+_ALWAYS = [(0.0, 4.0), (0.0, 2.0), (0.0, 1.0), (-0.5, 0.5), (0.5, 0.5)]
+_ALWAYS += [(side * (1 + half), half) for side in (-1, 1) for half in (0.5, 0.25)]
 _NARROWEST = 1e-13
 _STEP = 1e-15  # the width of a jump's unit
 _MAX_PANELS = 128
@@ -35,6 +39,14 @@ class Mesh:
     weights: Array  # (points,): a weighted norm over the points is the root mean square over the interval
     centres: Array  # (units,)
     widths: Array
+
+
+@dataclass(frozen=True)
+class Fit:
+    centres: Array  # (units,)
+    widths: Array
+    coefficients: Array  # (1 + units, columns), the constant first
+    accuracy: float  # as asked, or what rounding allows
 
 
 def unresolved(values: Array) -> Array:
@@ -55,8 +67,7 @@ def mesh(cube: Cube, axis: int, accuracy: float) -> Mesh:
         lambda t: along(t) - np.tensordot(t[:, None] >= edges, heights, 1), own, own_values, accuracy
     )
     middles, halves, trust = np.array(final).T[:, :, None]
-    points, weights = (middles + halves * NODES).ravel(), (trust * np.sqrt(halves * _SHARES)).ravel()
-    weights[(np.abs(points[:, None] - edges) < 30 * _STEP).any(axis=1)] *= 1e-30
+    points, weights = (middles + halves * _POINTS).ravel(), (trust * np.sqrt(halves * _SHARES / 2)).ravel()
     units = [(middle + half * offset, half) for middle, half in offered for offset in _OFFSETS]
     return Mesh(points, weights, *np.unique(units + [(edge, _STEP) for edge in edges], axis=0).T)
 
@@ -68,8 +79,8 @@ def _refine(
 
     `own` are the contexts' own places on this axis. A peak may hide between nodes, but not from one that lies on it.
     """
-    offered, final = [(0.0, 4.0), (0.0, 2.0), (0.0, 1.0)], []
-    middles, half = np.array([-0.5, 0.5]), 0.5
+    offered, final = list(_ALWAYS), []
+    middles, half = np.array([-0.75, -0.25, 0.25, 0.75]), 0.25
     while len(middles):
         if len(final) + len(middles) > _MAX_PANELS:
             raise OutOfReach
@@ -91,20 +102,20 @@ def _refine(
     return offered, final
 
 
-def fit(cube: Cube, grid: Mesh, weighted: Array, accuracy: float) -> tuple[Array, Array, Array]:
-    """Centres, widths and coefficients (1 + units, columns), the constant first, for weighted values on a mesh."""
+def fit(cube: Cube, grid: Mesh, weighted: Array, accuracy: float) -> Fit:
+    """For values at the mesh's points, (points, columns), each row times its weight."""
     points, count = len(grid.points), len(grid.centres) + 1
     cube.afford(3 * (points + count) * count**2)
     system = np.zeros((points + count, count + weighted.shape[1]), order="F")
     system[:points, 0] = grid.weights
     system[:points, 1:count] = grid.weights[:, None] * np.tanh((grid.points[:, None] - grid.centres) / grid.widths)
     system[:points, count:] = weighted
-    np.fill_diagonal(system[points:], max(accuracy / 100, 1e-16))
+    np.fill_diagonal(system[points:], max(accuracy / 100, 3e-16))
     triangle = qr(system, mode="raw", overwrite_a=True, check_finite=False)[1]
-    attainable = 1.5 * float(np.linalg.norm(triangle[count:, count:]))
-    chosen, rows = _select(triangle, count, max(accuracy, attainable))
+    accuracy = max(accuracy, 1.5 * float(np.linalg.norm(triangle[count:, count:])))
+    chosen, rows = _select(triangle, count, accuracy)
     units = np.array(chosen[1:], dtype=np.int64) - 1
-    return grid.centres[units], grid.widths[units], solve_triangular(rows[:, chosen], rows[:, count:])
+    return Fit(grid.centres[units], grid.widths[units], solve_triangular(rows[:, chosen], rows[:, count:]), accuracy)
 
 
 def _select(triangle: Array, count: int, accuracy: float) -> tuple[list[int], Array]:

@@ -50,9 +50,10 @@ def _leaf(cube: Cube, index: int, accuracy: float) -> _Node:
     grid = axis.mesh(cube, index, accuracy)
     points = grid.points[:, None]
     slices, basis, sizes = _principal(cube, (index,), points, lambda values: grid.weights[:, None] * values, accuracy)
-    centres, widths, coefficients = axis.fit(cube, grid, basis * sizes, accuracy)
-    mixing = np.roll(coefficients / sizes, -1, axis=0).T
-    block = Block(np.column_stack([1 / widths, -centres / widths]), mixing, index)
+    fit = axis.fit(cube, grid, basis * sizes, accuracy)
+    rank = _needed(sizes, fit.accuracy)  # what the units cannot follow is noise
+    basis, mixing = basis[:, :rank], np.roll(fit.coefficients / sizes, -1, axis=0).T[:rank]
+    block = Block(np.column_stack([1 / fit.widths, -fit.centres / fit.widths]), mixing, index)
     return _interpolating((index,), block, points, grid.weights, basis, basis.T @ slices)
 
 

@@ -6,10 +6,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from surro.training import dual
 from surro.training.levenberg_marquardt import Problem, State
 from surro.training.loss import SquaredError
 from surro.training.mlp import Linearisation, Mlp
-from surro.training.recipe import coding, dual, objective
+from surro.training.recipe import coding, objective
 from surro.training.recipe.first_order import FirstOrder
 from surro.training.recipe.lbfgs import Lbfgs
 from surro.training.recipe.losses import CrossEntropy, Huber, logits
