@@ -53,7 +53,7 @@ def probe(function: Function, rng: np.random.Generator) -> None:
         if ((here := size(point[None])[0]) > 1e5 * usual).any():
             around = size(np.clip(point + _HAIR * np.vstack([np.eye(len(low)), -np.eye(len(low))]), 0, 1))
             falling = (around < here / 2) & (around > 1e3 * usual)
-            for j in np.flatnonzero(falling.any(axis=0) & (here > 1e5 * usual)):
+            for j in np.flatnonzero(falling.any(axis=0) & (here > 1e5 * usual)).tolist():
                 raise _refusal(target, j, "is not finite: it grows without bound", place(target, point[None])[0])
 
 

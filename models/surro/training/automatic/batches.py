@@ -79,7 +79,7 @@ def _batches(task: Task, frame: Network, mlp: Mlp, weights: Tensor, size: int) -
     rng, device = task.run.rng, weights.device
     rows = rng.integers(len(task.pool.x), size=_CANDIDATES * _STEPS * size)
     x, target = columns(frame.encoder(task.pool.x[rows]), device), columns(task.unexplained(frame, rows), device)
-    outputs = torch.cat([mlp(weights, part) for part in x.split(2048, dim=1)], dim=1)
+    outputs = torch.cat([mlp(weights, part) for part in torch.split(x, 2048, dim=1)], dim=1)
     errors = (outputs - target).abs().amax(dim=0).cpu().numpy()
     chance = 1 + errors / (errors.mean() + 1e-300)
     for chosen in rng.choice(len(rows), (_STEPS, size), p=chance / chance.sum()):

@@ -31,7 +31,7 @@ class Growth:
     def glance(self, frame: Network) -> Iterator[Verdict]:
         """A linear fit, then a very small network, for a loose goal. Given up as soon as the goal looks far off."""
         features = np.pad(frame.encoder(self.task.pool.x), ((0, 0), (0, 1)), constant_values=1)
-        plane = np.linalg.lstsq(features, self.task.unexplained(frame, slice(None)))[0].T
+        plane = np.linalg.lstsq(features, self.task.unexplained(frame, slice(None)))[0].T.astype(np.float64)
         layer = Layer(plane[:, :-1].copy(), plane[:, -1].copy(), "identity")
         yield self.judge.consider(replace(frame, members=((layer,),)), "linear")
         learner = Learner.on(self.task, frame, self._mlp(frame, GLANCE, 25))

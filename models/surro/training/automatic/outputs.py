@@ -14,9 +14,9 @@ def combined(networks: Sequence[Network]) -> Network:
     """One network with the outputs of each, in turn. They share the features that they have in common."""
     own = [[Feature(*row) for row in zip(*astuple(network.encoder), strict=True)] for network in networks]
     features = list(dict.fromkeys(feature for each in own for feature in each))
-    decoder = Decoder(
-        *(np.concatenate(parts) for parts in zip(*(astuple(n.decoder)[:3] for n in networks), strict=True))
-    )
+    parts = zip(*(astuple(network.decoder)[:3] for network in networks), strict=True)
+    centre, scale, sign = map(np.concatenate, parts)
+    decoder = Decoder(centre, scale, sign)
     members, done = [], 0
     for network, used in zip(networks, own, strict=True):
         to_outputs = np.eye(len(decoder.scale))[:, done : done + len(network.decoder.scale)]

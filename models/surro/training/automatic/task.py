@@ -36,7 +36,7 @@ class Task:
     @classmethod
     def of(cls, pool: Pool, run: Run, goal: Goal, outputs: Indices, max_weights: float) -> Self:
         goal, y = goal.of_outputs(outputs), np.vstack([pool.validation_y, pool.y])[:, outputs]
-        declared = np.array([pool.target.outputs[j].scale for j in outputs])
+        declared = np.array([pool.target.outputs[j].scale or "" for j in outputs])
         relative = np.isfinite(goal.max_rel_error)
         for j in outputs[(one_sign(y) == 0) & (relative | (declared == "log"))]:
             raise InvalidInput(
@@ -44,7 +44,7 @@ class Task:
                 "nor a max_rel_error; bound it with max_abs_error"
             )
         wide = _spans_decades(pool, outputs, run.rng)
-        choices = {(*(np.where(np.equal(declared, None), log, declared == "log")),) for log in (wide | relative, False)}
+        choices = {tuple(np.where(declared == "", log, declared == "log")) for log in (wide | relative, False)}
         decoders = tuple(standardising(y, np.array(log)) for log in sorted(choices, reverse=True))
         return cls(pool, run, outputs, goal, _effective_inputs(pool, outputs, run.rng), wide, decoders, max_weights)
 

@@ -79,7 +79,8 @@ def _refine(
 
     `own` are the contexts' own places on this axis. A peak may hide between nodes, but not from one that lies on it.
     """
-    offered, final = list(_ALWAYS), []
+    offered = list(_ALWAYS)
+    final: list[tuple[float, float, float]] = []
     middles, half = np.array([-0.75, -0.25, 0.25, 0.75]), 0.25
     while len(middles):
         if len(final) + len(middles) > _MAX_PANELS:
@@ -111,7 +112,7 @@ def fit(cube: Cube, grid: Mesh, weighted: Array, accuracy: float) -> Fit:
     system[:points, 1:count] = grid.weights[:, None] * np.tanh((grid.points[:, None] - grid.centres) / grid.widths)
     system[:points, count:] = weighted
     np.fill_diagonal(system[points:], max(accuracy / 100, 3e-16))
-    triangle = qr(system, mode="raw", overwrite_a=True, check_finite=False)[1]
+    triangle = np.asarray(qr(system, mode="raw", overwrite_a=True, check_finite=False)[1], dtype=np.float64)
     accuracy = max(accuracy, 1.5 * float(np.linalg.norm(triangle[count:, count:])))
     chosen, rows = _select(triangle, count, accuracy)
     units = np.array(chosen[1:], dtype=np.int64) - 1

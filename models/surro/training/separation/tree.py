@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import block_diag, qr
 
-from surro.arrays import Array
+from surro.arrays import Array, Indices
 from surro.training.separation import axis
 from surro.training.separation.assembly import Block
 from surro.training.separation.cube import Cube, OutOfReach
@@ -64,8 +64,12 @@ def _join(cube: Cube, left: _Node, right: _Node, accuracy: float) -> _Node:
         raise OutOfReach
     i, j = np.indices(ranks).reshape(2, -1)
     points, weights = np.hstack([left.points[i], right.points[j]]), left.weights[i] * right.weights[j]
-    to_bases = np.linalg.inv(left.values), np.linalg.inv(right.values)
-    slices, basis, sizes = _principal(cube, axes, points, lambda v: _each(*to_bases, weights[:, None] * v), accuracy)
+    to_left, to_right = (np.asarray(np.linalg.inv(child.values), dtype=np.float64) for child in (left, right))
+
+    def in_products(values: Array) -> Array:
+        return _each(to_left, to_right, weights[:, None] * values)
+
+    slices, basis, sizes = _principal(cube, axes, points, in_products, accuracy)
 
     # Turn the children's bases so that few of their products matter, and keep those.
     table = (basis * sizes).reshape(*ranks, -1)
@@ -119,7 +123,7 @@ def _interpolating(axes: Axes, block: Block, points: Array, weights: Array, valu
     return _Node(axes, block, points[chosen], weights[chosen], values[chosen], loadings)
 
 
-def _products(left: Block, right: Block, turns: list[Array], pairs: Array, mixing: Array) -> Block:
+def _products(left: Block, right: Block, turns: list[Array], pairs: Indices, mixing: Array) -> Block:
     """Σ mixing · a·b over pairs of the children's turned functions, by 2ab = (a + b)² - a² - b²."""
     functions = block_diag(*turns)
     sums = np.zeros((len(pairs), len(functions)))
