@@ -1,6 +1,7 @@
 // What was asked of training, and why it stopped.
 
 import { figure, percent, some } from "./format.js";
+import { link } from "./routes.js";
 
 export const STOPPED = {
   tolerance: "Training stopped because the goal seemed to be met on the validation points.",
@@ -18,6 +19,11 @@ export const classifies = (target) => Boolean(target?.outputs[0].classes);
 export function usualTolerance(target) {
   if (!target || target.kind === "table") return null;
   return classifies(target) ? 0.002 : 1e-5;
+}
+
+/** To the training form, with an earlier job's tolerance and time limit filled in. */
+export function againLink({ tolerance, time_limit }, query) {
+  return link("train", null, { ...query, tolerance: typeof tolerance === "number" ? tolerance : null, time_limit });
 }
 
 function boundFor(goal, output) {

@@ -51,11 +51,12 @@ customElements.define("surro-plot", Plot);
 export const plot = (label) => h("surro-plot", h("canvas", { role: "img", ariaLabel: label }));
 
 function options({ x, y, legend = false, tip, ...others }) {
-  const labels = { color: colour("muted"), boxWidth: 16, boxHeight: 3, filter: (item) => Boolean(item.text) };
+  const labels = { boxWidth: 14, boxHeight: 4, generateLabels: swatches };
   const coordinates = ({ dataset, raw }) => `${dataset.label ?? ""} ${figure(raw.x, 6)}, ${figure(raw.y, 6)}`.trim();
   return {
     animation: false,
     maintainAspectRatio: false,
+    clip: 6,
     interaction: { mode: "nearest", intersect: false },
     scales: { x, y },
     plugins: {
@@ -68,6 +69,11 @@ function options({ x, y, legend = false, tip, ...others }) {
     },
     ...others,
   };
+}
+
+function swatches({ data }) {
+  const labelled = data.datasets.filter(({ label }) => label);
+  return labelled.map(({ label, backgroundColor }) => ({ text: label, fillStyle: backgroundColor, fontColor: colour("muted"), lineWidth: 0 }));
 }
 
 export function axis(title, { log = false, ticks, ...others } = {}) {

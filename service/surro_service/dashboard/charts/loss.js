@@ -45,7 +45,7 @@ function describe({ points, classifier, levels, measured, along }) {
     y: axis(classifier ? "Cross-entropy" : "NRMSE", {
       log: true,
       min: 10 ** Math.floor(Math.log10(lowest / 1.2)),
-      max: 10 ** Math.ceil(Math.log10(highest)),
+      max: 1.5 * highest,
     }),
   };
 }

@@ -11,6 +11,18 @@ export function map(inputs, { nodes, colours, datasets = [], tip = false }) {
   return { datasets, x, y, tip, underlay: colours && ((chart) => paint(chart, nodes, colours, smooth)) };
 }
 
+/** For a curve: hatches the stretches of x whose `rows` are null. */
+export function gaps(xs, rows) {
+  return ({ ctx, chartArea: area, scales }) => {
+    const { start, size } = cellsAlong(scales.x, xs);
+    const edge = (at) => Math.min(Math.max(start + size * at, area.left), area.right);
+    ctx.beginPath();
+    rows.forEach((row, at) => row || ctx.rect(edge(at), area.top, edge(at + 1) - edge(at), area.height));
+    ctx.fillStyle = ctx.createPattern(hatching(), "repeat");
+    ctx.fill();
+  };
+}
+
 function paint({ ctx, chartArea: area, scales }, [xs, ys], colours, smooth) {
   const image = new ImageData(xs.length, ys.length);
   colours.forEach((each, at) => each && image.data.set([...each, 255].slice(0, 4), 4 * at));

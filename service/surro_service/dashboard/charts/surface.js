@@ -5,7 +5,7 @@ import { clipped } from "../format.js";
 import { colour } from "../theme.js";
 import { css, endText } from "./colours.js";
 
-const HEIGHT = 0.62; // of the box, whose floor is the square from -1 to 1
+const HEIGHT = 0.5; // of the box, whose floor is the square from -1 to 1
 const TURNS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const CORNERS = [
   [-1, -1],
@@ -16,7 +16,7 @@ const CORNERS = [
 
 class Surface extends HTMLElement {
   #grid;
-  #view = { azimuth: -0.6, elevation: 0.55 };
+  #view = { azimuth: -0.6, elevation: 0.48 };
   #sizes = new ResizeObserver(() => this.#draw());
 
   /** `values` go along x first, and are null where masked. */
@@ -69,7 +69,7 @@ export function surface(label) {
 /** From the box to the canvas's x and y, and a depth that grows away from the viewer. */
 function projection({ azimuth, elevation }, width, height) {
   const [sin, cos] = [Math.sin(elevation), Math.cos(elevation)];
-  const scale = Math.min((width - 110) / 2.83, (height - 36) / (2.83 * sin + 2 * HEIGHT * cos));
+  const scale = Math.min((width - 110) / 2.83, (height - 24) / (2.83 * sin + 2 * HEIGHT * cos));
   return (x, y, z) => {
     const across = x * Math.cos(azimuth) - y * Math.sin(azimuth);
     const depth = x * Math.sin(azimuth) + y * Math.cos(azimuth);

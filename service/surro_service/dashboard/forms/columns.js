@@ -15,15 +15,15 @@ const LABEL_ROLES = [
   ["output labels", "Output, as classes"],
 ];
 
-/** Begins with the last usable column as the output. */
+const headerOf = (columns) => JSON.stringify(columns.map(({ name }) => name));
+
 export function columnPicker({ columns }, changed) {
-  const last = columns.findLast((column) => column.use);
   const body = h("tbody");
   let ownInputs = false; // until the user picks inputs the server does, and then it also warns of give-aways
 
   const pickers = columns.map((column) => {
     const picker = select(column.kind === "number" ? [...ROLES, ...LABEL_ROLES] : ROLES, {
-      value: column === last ? "output" : (column.use ?? "ignore"),
+      value: column.use ?? "ignore",
       ariaLabel: `Use of ${column.name}`,
     });
     picker.onchange = () => {
@@ -47,16 +47,21 @@ export function columnPicker({ columns }, changed) {
     "tr",
     columns.map(({ name }, at) => h("th", pickers[at], h("b", name), notes[at])),
   );
-  const scroller = h(".scrolls.framed", h("table.preview", h("colgroup", shades), h("thead", head), body));
-  requestAnimationFrame(() => (scroller.scrollLeft = scroller.scrollWidth)); // to where the output is
+  const element = h(".scrolls.framed", h("table.preview", h("colgroup", shades), h("thead", head), body));
   return {
-    element: scroller,
+    element,
     fields: () => ({
       outputs: having("output"),
       inputs: ownInputs ? having("input") : [],
       categorical: having("labels"),
     }),
+    fits: (preview) => headerOf(preview.columns) === headerOf(columns),
     show(preview) {
+      preview.columns.forEach(({ use }, at) => {
+        const assumed = !ownInputs && use !== "output" && ["input", "ignore"].includes(pickers[at].value);
+        if (assumed) pickers[at].value = use ?? "ignore";
+      });
+      paint();
       const rows = preview.first_rows.slice(0, ROWS_SHOWN);
       fill(
         body,

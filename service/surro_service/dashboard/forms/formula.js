@@ -51,8 +51,9 @@ export function formulaSource(original, changed, signal) {
     clearTimeout(pause);
     pause = setTimeout(check, PAUSE);
   };
-  editor.onkeydown = (event) =>
-    event.key === "Enter" && (event.ctrlKey || event.metaKey) && editor.form.requestSubmit();
+  editor.onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) editor.form.requestSubmit();
+  };
   classes.oninput = changed;
   read();
 

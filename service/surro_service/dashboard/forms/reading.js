@@ -18,7 +18,7 @@ export function readingForm(restart, refresh) {
     missing: ["Missing values", text("-999; n/a")],
   };
   const entries = Object.entries(controls);
-  for (const [name, [, control]] of entries) control.onchange = name === "missing" ? refresh : restart;
+  for (const [name, [, control]] of entries) control.onchange = ["decimal", "missing"].includes(name) ? refresh : restart;
   const fields = h(
     ".fields",
     entries.map(([, [label, control]]) => field(label, control)),
@@ -39,8 +39,8 @@ export function readingForm(restart, refresh) {
       ...Object.fromEntries(entries.map(([name, [, control]]) => [name, control.value])),
       missing: controls.missing[1].value.split(";"),
     }),
-    show({ sheet, encoding }) {
-      pointAt("");
+    show({ sheet, encoding, dropped_columns: dropped }) {
+      pointAt(dropped.map(({ reason }) => reason).join(" "));
       if (sheet) controls.sheet[1].placeholder = sheet;
       if (encoding) controls.encoding[1].placeholder = encoding;
     },

@@ -10,14 +10,15 @@ import { optionsForm } from "./options.js";
 
 const SECONDS = 30; // so that a first model is there within a minute
 
-export function settingsForm(model = "") {
+/** The values to start with come from the address. */
+export function settingsForm({ model = "", tolerance: level = "", time_limit: limit = SECONDS }) {
   const name = textInput({
     value: model,
     pattern: "[A-Za-z0-9][A-Za-z0-9_.\\-]{0,63}",
     title: "Up to 64 letters, digits, _ . and -, beginning with a letter or a digit",
   });
-  const tolerance = numberInput();
-  const seconds = numberInput({ value: SECONDS, required: true });
+  const tolerance = numberInput({ value: level });
+  const seconds = numberInput({ value: limit, required: true });
   const meaning = h("span");
   let options;
 

@@ -4,7 +4,7 @@ import { post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, names, plural } from "../format.js";
 import { leftOut } from "../parts/definition.js";
-import { coalesced } from "../parts/states.js";
+import { coalesced, notice } from "../parts/states.js";
 import { columnPicker } from "./columns.js";
 import { readingForm } from "./reading.js";
 
@@ -17,6 +17,7 @@ export function tableSource(changed, signal) {
   );
   const zone = h("label.drop", chooser, prompt);
   const [options, errors, summary, grid] = [h("div"), h("div"), h(".stack", { ariaLive: "polite" }), h("div")];
+  const task = h("div");
   let file, reading, picker, preview;
 
   const form = (fields) => {
@@ -28,7 +29,6 @@ export function tableSource(changed, signal) {
     return data;
   };
 
-  /** The first reading finds the columns, and the next tells what becomes of the chosen ones. */
   const read = async () => {
     const [asked, picked] = [reading, picker];
     try {
@@ -41,27 +41,19 @@ export function tableSource(changed, signal) {
       throw error;
     }
     reading.show(preview);
-    if (!picker) {
+    if (!picker?.fits(preview)) {
       picker = columnPicker(preview, refresh);
       fill(grid, picker.element);
-      refresh();
     }
     picker.show(preview);
-    fill(
-      summary,
-      preview.outputs.length > 0 && [
-        h("p", outcome(preview)),
-        preview.description && h("p.muted", preview.description),
-        leftOut(preview),
-      ],
-    );
+    fill(task, !preview.outputs.length && notice("live", "Which column should the model predict? Set it to Output."));
+    fill(summary, preview.outputs.length > 0 && h("p", outcome(preview)), preview.description && h("p.muted", preview.description), leftOut(preview));
     changed();
   };
   const refresh = coalesced(read, zone, errors);
   const restart = () => {
     picker = preview = null;
-    fill(grid);
-    fill(summary);
+    for (const part of [task, grid, summary]) fill(part);
     refresh();
   };
 
@@ -77,7 +69,7 @@ export function tableSource(changed, signal) {
   }
 
   return {
-    element: h(".stack", zone, errors, grid, summary, options),
+    element: h(".stack", zone, errors, task, grid, summary, options),
     take,
     sketch: () => ({
       kind: "table",

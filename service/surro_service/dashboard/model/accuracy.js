@@ -31,6 +31,8 @@ export function accuracy(card, samples, output) {
   const log =
     ends[0] > 0 &&
     (scale === "log" || (scale !== "linear" && ends[1] > 1e4 * ends[0] && card.architecture.outputs[name] === "log"));
+  const margin = 0.03 * (ends[1] - ends[0]);
+  const range = log || !margin ? { log } : { min: ends[0] - margin, max: ends[1] + margin };
   const tip = ({ raw }) =>
     raw.row && [
       `True ${figure(raw.actual, 8)}, predicted ${figure(raw.predicted, 8)}`,
@@ -38,7 +40,7 @@ export function accuracy(card, samples, output) {
     ];
   const scatter = (label, x, y, place, ideal) =>
     plot(label).show(() => ({
-      x: axis(x, { log }),
+      x: axis(x, range),
       y: y(),
       tip,
       datasets: [
@@ -58,7 +60,7 @@ export function accuracy(card, samples, output) {
   const parity = scatter(
     "Real against predicted",
     `True ${name}`,
-    () => axis("Predicted", { log }),
+    () => axis("Predicted", range),
     ({ actual, predicted }) => ({ x: actual, y: predicted }),
     Number,
   );

@@ -2,6 +2,7 @@
 
 import { axis, DASHED, dots, inputAxis, line, plot } from "../charts/chart.js";
 import { classColour, classKey, css } from "../charts/colours.js";
+import { gaps } from "../charts/map.js";
 import { colour } from "../theme.js";
 import { pane } from "./pane.js";
 
@@ -27,10 +28,11 @@ export function curvePanes(card, samples, output) {
       ...others,
     });
 
+    const underlay = gaps(xs, predicted);
     if (card.classes) {
       const curves = () =>
         card.classes.map((label, at) => line(label, series(predicted, at), css(classColour(at)), marks));
-      model.show(chart("Probability", curves), classKey(card.classes));
+      model.show(chart("Probability", curves, { underlay }), classKey(card.classes));
       const doubts = () => [
         dots(
           "",
@@ -59,14 +61,14 @@ export function curvePanes(card, samples, output) {
           }),
         upper && line("", series(upper, output), colour("accent"), band),
       ].filter(Boolean);
-    model.show(chart(name, curves, { legend: true }));
+    model.show(chart(name, curves, { legend: true, underlay }));
 
-    const gaps = truth?.map((row, at) =>
+    const differences = truth?.map((row, at) =>
       predicted[at] && row[output] !== null ? [predicted[at][output] - row[output]] : null,
     );
     const errors = () => [
-      gaps
-        ? line("", series(gaps, 0), colour("second"))
+      differences
+        ? line("", series(differences, 0), colour("second"))
         : dots(
             "",
             tested((row, actual) => row[output] - actual[output]),

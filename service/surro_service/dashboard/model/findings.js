@@ -1,7 +1,7 @@
 // What training found that should temper trust in a version.
 
 import { h } from "../dom.js";
-import { count, figure, plural, pointText, score, sentence } from "../format.js";
+import { count, figure, plural, pointText, score } from "../format.js";
 import { leftOut } from "../parts/definition.js";
 import { disclosure } from "../parts/frames.js";
 import { notice } from "../parts/states.js";
@@ -18,7 +18,7 @@ const OUTLIERS = [
 /** The card's warnings name the inputs that give an output away. A job may have `more`. */
 export function findings(card, more = []) {
   const warnings = [...new Set([...card.warnings, ...more])];
-  return [
+  const notices = [
     warnings.length > 0 &&
       notice(
         "warn",
@@ -33,6 +33,7 @@ export function findings(card, more = []) {
     card.outlier_count > 0 && outliers(card),
     leftOut(card.target),
   ];
+  return h(".findings", notices);
 }
 
 function againstLinear({ metrics, linear_fit: linear }) {
@@ -43,7 +44,7 @@ function againstLinear({ metrics, linear_fit: linear }) {
 
 function failures({ count: calls, example_inputs: inputs, example_error: error }) {
   const example = h("p", `One of them, at ${pointText(inputs)}, said:`);
-  return notice("warn", `${plural(calls, "call")} to the function gave no value`, example, h("pre", sentence(error)));
+  return notice("warn", `${plural(calls, "call")} to the function gave no value`, example, h("pre", error));
 }
 
 function outliers({ outlier_count: total, outliers: listed }) {

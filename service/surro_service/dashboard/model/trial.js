@@ -67,7 +67,7 @@ function reasonText({ message, facts }) {
 
 function outputs(card, { outputs: [row], lower, upper }) {
   if (card.classes) {
-    const ranked = [...row.keys()].sort((a, b) => row[b] - row[a]).slice(0, MOST_CLASSES);
+    const ranked = [...row.keys()].sort((a, b) => row[b] - row[a]).filter((at, rank) => !rank || row[at] >= 1e-4).slice(0, MOST_CLASSES);
     return tiles(
       ranked.map((at, rank) => [
         rank ? "Otherwise" : card.outputs[0].name,

@@ -4,7 +4,7 @@ import { get, nullOn, path, post, versionPath } from "../api.js";
 import { lossChart } from "../charts/loss.js";
 import { fill, h, refill } from "../dom.js";
 import { count, duration, figure, moment, NONE, percent, score, sentence } from "../format.js";
-import { classifies, goalText, tolerances } from "../goal.js";
+import { againLink, classifies, goalText, tolerances } from "../goal.js";
 import { findings } from "../model/findings.js";
 import { verdict } from "../model/verdict.js";
 import { jobBadge } from "../parts/badges.js";
@@ -45,7 +45,7 @@ export async function jobView({ name: id, signal }) {
     if (job.status !== before) {
       document.title = `${job.model}: ${job.status} · Surro`;
       const about = `Job ${job.id.slice(0, 6)} on the target ${job.target}, submitted ${moment(job.created_at)}`;
-      refill(head, heading([job.model, jobBadge(job)], about, buttons(job, result, cancel, retrain)));
+      refill(head, heading([job.model, jobBadge(job)], about, buttons(job, target, result, cancel, retrain)));
       fill(outcome, ending(job, result));
       fill(caption, explanation(job, target, points));
       if (before && result && document.activeElement.tagName === "MAIN") head.querySelector("a")?.focus();
@@ -68,14 +68,16 @@ async function extended(points, id, signal) {
   return [...kept, ...added.points];
 }
 
-function buttons(job, result, cancel, retrain) {
+function buttons(job, target, result, cancel, retrain) {
   if (unfinished(job)) return h("button.danger", { onclick: cancel }, "Cancel job");
   const longer = 4 * job.request.time_limit;
-  const settings = link("train", null, { target: job.target, model: job.model });
+  const settings = againLink(job.request, { target: job.target, model: job.model });
+  const edit = againLink(job.request, { edit: job.target });
   return [
     result && h("a.button.primary", { href: link("models", job.model, { version: job.version }) }, "Open the model"),
     job.stop_reason === "time_limit" &&
       h("button", { onclick: retrain({ time_limit: longer }) }, `Train again for ${duration(longer)}`),
+    job.status === "failed" && target?.kind === "formula" && h("a.button", { href: edit }, "Edit the formula"),
     h("a.button", { href: settings }, "Train with other settings"),
   ];
 }

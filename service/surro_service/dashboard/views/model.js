@@ -3,6 +3,7 @@
 import { get, path, versionPath } from "../api.js";
 import { h } from "../dom.js";
 import { sentence } from "../format.js";
+import { againLink } from "../goal.js";
 import { details } from "../model/details.js";
 import { overview } from "../model/overview.js";
 import { usage } from "../model/usage.js";
@@ -30,7 +31,7 @@ export async function modelView({ name, query, signal }) {
   ]);
   const picker = select(choices.reverse(), { ariaLabel: "Version", value: card.version });
   picker.onchange = () => go(link("models", name, { version: picker.value, tab }));
-  const again = h("a.button", { href: link("train", null, { target: card.target.name, model: name }) }, "Train again");
+  const again = h("a.button", { href: againLink(card.settings, { target: card.target.name, model: name }) }, "Train again");
   const tabs = [...TABS.keys()].map((each) => {
     const href = link("models", name, { version: query.version, tab: each });
     return h("a", { href, ariaCurrent: each === tab ? "page" : null }, sentence(each));

@@ -24,7 +24,7 @@ const KINDS = [
  */
 export async function trainView({ query, signal }) {
   const { items: targets } = await getAll("targets", signal);
-  const settings = settingsForm(query.model);
+  const settings = settingsForm(query);
   const [slot, switcher, errors] = [h("div"), h("div"), h("div")];
   let source;
   const changed = () => source && settings.suggest(source.sketch());
@@ -60,7 +60,7 @@ export async function trainView({ query, signal }) {
   });
   const train = h("button.primary.large", "Train");
   return [
-    heading("Train a model", "Turn a formula or a table into a small, very accurate network, and serve it."),
+    heading("Train a model", "Type a formula, or drop a spreadsheet anywhere on this page, to get a small, very accurate network."),
     h(
       "form.split",
       { onsubmit },
