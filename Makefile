@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
-# On Linux, PyPI's torch brings several GB of CUDA. Set TORCH_INDEX= (empty) to take that build.
+# On Linux, PyPI's torch brings several GB of CUDA. So a CPU build is taken from wherever pip already looks, or else
+# from here. For a GPU, name the index of a CUDA build.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN = $(VENV)/bin
 PIP = $(BIN)/pip install --quiet --constraint constraints.txt
@@ -24,7 +25,8 @@ lint: $(VENV)/.installed-dev
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) --retries 1 torch $(if $(TORCH_INDEX),--extra-index-url $(TORCH_INDEX))
+	$(if $(filter %/cpu,$(TORCH_INDEX)),$(PIP) "$$(grep ^torch constraints.txt)+cpu" 2>/dev/null ||) \
+		$(PIP) torch --extra-index-url $(TORCH_INDEX)
 	$(PIP) --editable .
 	touch $@
 
