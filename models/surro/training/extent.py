@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from surro.arrays import Array
+from surro.arrays import Array, Mask
 from surro.model.domain import STRIDE, Balls, Cover, Domain
 from surro.model.network import Encoder
 from surro.targets.source import Table, box
@@ -106,7 +106,7 @@ def _spans(column: Array) -> Array:
     return np.array([levels[:-1], levels[1:]])[:, (gaps > LEAST_RADIUS / 4) & ~between_clusters]
 
 
-def _slabs(x: Array, distinct: Array, numeric: Array) -> tuple[Array, Array]:
+def _slabs(x: Array, distinct: Array, numeric: Mask) -> tuple[Array, Array]:
     """The principal directions in which the rows hardly vary, each scaled by its slab's half-width."""
     middle, deviation = mean_and_deviation(distinct)
     used = np.flatnonzero(numeric & (deviation > 0))

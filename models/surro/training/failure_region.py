@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from surro.arrays import Array, Mask
+from surro.arrays import Array, Indices, Mask
 from surro.model.domain import Balls, Domain, FailureRegion
 from surro.targets.definition import Target
 from surro.targets.source import box
@@ -31,7 +31,7 @@ def function_domain(target: Target, worked: Array, failed: Array, rng: np.random
     return Domain(*box(target), failures=FailureRegion(features, projection, inside, outside))
 
 
-def _neighbours(z: Array, count: int) -> Array:
+def _neighbours(z: Array, count: int) -> Indices:
     """(points, count): each point's nearest others, the nearest first."""
     return np.asarray(KDTree(z).query(z, range(2, min(count + 1, len(z)) + 1))[1])
 
@@ -66,7 +66,7 @@ def _filling(z: Array, fails: Mask, tried: int) -> Mask:
     near = _neighbours(z, _NEIGHBOURS)
     adjoining = np.logical_and.accumulate(fails[near], axis=1) & fails[:, None]  # nearer than any call that worked
     stray = (fails[near[~fails, :2]].sum() + 1) / (2 * (~fails).sum() + 2)  # the rate where the function works
-    filling = fails & (tried * fails.sum() * stray ** adjoining.sum(axis=1) < FALSE_ALARMS)
+    filling: Mask = fails & (tried * fails.sum() * stray ** adjoining.sum(axis=1) < FALSE_ALARMS)
     while True:
         grown = filling | (adjoining & filling[near]).any(axis=1)
         grown[near[filling][adjoining[filling]]] = True

@@ -84,7 +84,7 @@ class Contest:
 
     def _blend(self, rows: Indices) -> Array:
         if not len(rows):
-            return np.eye(len(self.entries))[0]
+            return np.eye(1, len(self.entries)).ravel()
         rows = rows[:: -(-len(rows) // max(200, _JUDGED_VALUES // self.rows.columns))]
         sizes = np.array([self._size(entry) for entry in self.entries], dtype=np.float64)
         return blend(self._sums(rows), self._z[rows], self.rows.decoder.softmax, sizes, self.most_weights)

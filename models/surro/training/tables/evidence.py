@@ -111,7 +111,7 @@ class _Training:
 
     def run(self, posterior: Posterior, pace: Pace, steps: int, cold: bool) -> Posterior:
         state, losses = lm.State(posterior.weights, 1e-2 if cold else 1e-6), []
-        trust = posterior.noise and posterior.noise.trust(self.mlp(state.weights, self.x), self.z, cold)
+        trust = posterior.noise.trust(self.mlp(state.weights, self.x), self.z, cold) if posterior.noise else None
         problem, total = self._problem(posterior, trust)
         for step in range(1, steps + 1):
             if pace.lacks():

@@ -52,8 +52,10 @@ class Part:
         most = (run.settings.network.max_weights or math.inf) * len(outputs) / len(target.outputs)
         width = len(target.classes or target.outputs)
         contest = Contest(replace(rows, decoder=decoder), folds, outliers.rows, most, width)
-        for learner in (Constant(), Linear(), *([Resumed(resumed.members)] if resumed else [])):
-            contest.enter(learner, pace)
+        contest.enter(Constant(), pace)
+        contest.enter(Linear(), pace)
+        if resumed:
+            contest.enter(Resumed(resumed.members), pace)
         return cls(outputs, goal.of_outputs(outputs), contest, outliers)
 
     @property

@@ -126,7 +126,7 @@ def _tuned(usual: Array, start: Array | None, x: Array, z: Array, pace: Pace) ->
         value, gradient, loss = _misfit(*_unpack(logs, features), [(x[patch], z[patch]) for patch in patches])
         pace.step(loss)
         away = logs - usual
-        return value + _PRIOR * away @ away / 2, gradient + _PRIOR * away
+        return value + _PRIOR * float(away @ away) / 2, gradient + _PRIOR * away
 
     def check(_: Array) -> None:
         if pace.lacks():
@@ -137,10 +137,16 @@ def _tuned(usual: Array, start: Array | None, x: Array, z: Array, pace: Pace) ->
         return first
     each = [(-8.0, 3.0)] * features + [(np.log(DECAY_FLOOR), 5.0), (-12.0, 2.0)]
     bounds = each * (len(usual) // len(each)) + [(-18.0, 3.0)]
-    options = {"maxfun": _EVALUATIONS, "ftol": 1e-5, "maxls": 5, "maxcor": 20}
-    return np.asarray(
-        minimize(objective, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options, callback=check).x
+    found = minimize(
+        objective,
+        first,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"maxfun": _EVALUATIONS, "ftol": 1e-5, "maxls": 5, "maxcor": 20},
+        callback=check,
     )
+    return found.x
 
 
 def _patches(x: Array, index: Indices, most: int) -> list[Indices]:
@@ -180,4 +186,4 @@ def _pull_back(kernel: Kernel, x: Array, by_log: Array, root: Array) -> Array:
     u, by_square, total = x * kernel.scales, by_log / (-2 * root), by_log.sum()
     sums = by_square.sum(axis=1)
     by_smoothness = total * np.sqrt(kernel.smoothness) / 2 + sums.sum() * kernel.smoothness
-    return np.r_[4 * (sums @ np.square(u) - (u * (by_square @ u)).sum(axis=0)), by_smoothness, total]
+    return np.append(4 * (sums @ np.square(u) - (u * (by_square @ u)).sum(axis=0)), [by_smoothness, total])
