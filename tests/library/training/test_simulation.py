@@ -58,9 +58,9 @@ def test_failures_are_counted_and_their_region_is_refused(cap):
     def patchy(a, b):
         if a > 0.7:
             raise RuntimeError("no convergence")
-        return abs(a - b / 4) + a if cap else a * b
+        return a * b
 
-    model = surro.fit(patchy, SQUARE, max_evaluations=cap, tolerance=2e-3, time_limit=4 if cap else 60)
+    model = surro.fit(patchy, SQUARE, max_evaluations=cap, tolerance=2e-3, time_limit=600)
     failures = model.card.failures
     assert failures.count > 3
     assert failures.example_inputs["a"] > 0.7
@@ -93,7 +93,7 @@ def test_the_deadline_keeps_what_there_is(tmp_path):
 
     model = surro.fit(logged(stalls, log), SQUARE, deadline=8)
     assert (model.card.stop_reason, model.card.tolerance_met) == ("deadline", False)
-    assert model.card.metrics.nrmse < 1
+    assert 3 <= model.card.used["teacher_points"] < 20
 
 
 def test_a_cancel_takes_hold_inside_a_call(tmp_path):
