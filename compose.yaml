@@ -6,7 +6,6 @@ name: surro
 
 x-surro: &surro
   build: .
-  image: surro
   restart: unless-stopped
   depends_on:
     database: {condition: service_healthy}
@@ -31,8 +30,7 @@ services:
 
   worker:
     <<: *surro
-    entrypoint: [surro, worker]
-    command: []
+    command: [surro, worker]
     environment:
       <<: *store
       SURRO_WORKERS: 1
