@@ -8,6 +8,7 @@ import timeit
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -30,7 +31,6 @@ from tests.service.servers import KINKED
 from tests.service.wire import npy
 
 X = np.random.default_rng(0).uniform(-1, 1, (100_000, 8))
-BUILT_IN = ("reciprocal_sum", "quadratic_offset", "sine_ratio", "control_law")
 
 
 @dataclass(frozen=True)
@@ -139,26 +139,12 @@ def many_models(bench: Bench, data_dir: Path) -> None:
     publish(data_dir, bench.model, *names)
     with bench.start(servers.surro(data_dir)) as (running, start):
         bodies = [rows_body(X[:1], model=name) for name in [MODEL, *names]]
-        bench.load(running, bodies, 32, seconds=5)
+        first = median(timeit.timeit(partial(running.ask, "/predict", body), number=1) for body in bodies[-200:])
+        bench.load(running, bodies, 32, seconds=12)  # until each API process has loaded them all
         one, every = bench.lone(running), bench.load(running, bodies, 1)
-        print(f"\n1,000 models: start {start:.2f} s; lone median {one.median_ms:.3f} ms on one, ", end="")
+        print(f"\n1,000 models: start {start:.2f} s; a model's first request {1000 * first:.1f} ms")
+        print(f"lone median {one.median_ms:.3f} ms on one, ", end="")
         print(f"{every.median_ms:.3f} ms on each in turn; API process {running.api_process_mib():.0f} MiB", flush=True)
-
-
-def in_process(folder: Path) -> None:
-    print("\n| model | weights | Surro, µs | TorchScript, µs | lead |\n|---|--:|--:|--:|--:|")
-    for name in BUILT_IN:
-        model = surro.fit(name)
-        model.save(folder / "fitted.pt")
-        x = ((model.domain.low + model.domain.high) / 2)[None]
-        with torch.inference_mode():
-            theirs = microseconds(torch.jit.load(folder / "fitted.pt"), torch.from_numpy(x))
-        ours = microseconds(model, x)
-        print(f"| {name} | {model.network.weights:,} | {ours:.1f} | {theirs:.0f} | {theirs / ours:.0f}x |")
-
-
-def microseconds(function, x) -> float:
-    return 1e6 * min(timeit.repeat(lambda: function(x), number=500, repeat=7)) / 500
 
 
 def main() -> None:
@@ -183,7 +169,6 @@ def main() -> None:
             lead(ours, results)
         under_strain(bench, server, max((1000 * f.bulk.rate for f in results.values()), default=None))
         many_models(bench, folder / "data")
-        in_process(folder)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ _SCRIPT = """
 local requests, turn = {}, 0
 function init(files)
   for i, name in ipairs(files) do
-    requests[i] = wrk.format("POST", nil, nil, io.open(name, "rb"):read("*a"))
+    local file = io.open(name, "rb")
+    requests[i] = wrk.format("POST", nil, nil, file:read("*a"))
+    file:close()
   end
 end
 function request()
@@ -19,10 +21,13 @@ function request()
   return requests[turn]
 end
 function done(summary, latency)
-  local e = summary.errors
-  print(string.format('{"rate": %f, "median_ms": %f, "p99_ms": %f, "errors": %d}',
+  local errors = {}
+  for kind, count in pairs(summary.errors) do
+    if count > 0 then table.insert(errors, kind .. " " .. count) end
+  end
+  print(string.format('{"rate": %f, "median_ms": %f, "p99_ms": %f, "errors": "%s"}',
     1e6 * summary.requests / summary.duration, latency:percentile(50) / 1000, latency:percentile(99) / 1000,
-    e.connect + e.read + e.write + e.status + e.timeout))
+    table.concat(errors, ", ")))
 end
 """
 
@@ -54,5 +59,5 @@ def wrk(
         run = subprocess.run(["wrk", *options, url, "--", *files], cwd=folder, check=True, capture_output=True)
     figures = json.loads(run.stdout.splitlines()[-1])
     if errors := figures.pop("errors"):
-        raise RuntimeError(f"{errors} requests to {url} failed")
+        raise RuntimeError(f"requests to {url} failed: {errors}")
     return Result(**figures)
