@@ -158,7 +158,7 @@ def test_from_a_formula_to_a_download(user, keyed, tmp_path):
     assert file.name == "force-v1.pt"
     assert surro.load(file)(area=1.5, v=20) == pytest.approx(360, rel=0.01)
     user.press("Details", "link")
-    user.sees("NRMSE of derivatives", "0.5 to 3")
+    user.sees("NRMSE of derivatives", "0.5 to 3", "Networks")
 
 
 def test_faults_in_a_formula_and_its_ranges_are_pointed_at(user):
@@ -276,14 +276,15 @@ def test_a_dropped_table_with_awkward_names(user, keyed, tmp_path):
 
 
 def test_the_reader_asks_for_the_decimal_mark(user):
-    text = "x;y\n" + "".join(f"{i},{100 + 7 * i};{i * i % 17}\n" for i in range(1, 30))
+    text = "x\ty\n" + "".join(f"{1 + 7 * i % 11},{100 + 7 * i}\t{i * i % 17}\n" for i in range(1, 30))
     user.press("File")
-    user.page.locator("[type=file]").set_input_files(
-        {"name": "m.csv", "mimeType": "text/csv", "buffer": text.replace(";", "\t").encode()}
-    )
+    user.page.locator("[type=file]").set_input_files({"name": "m.csv", "mimeType": "text/csv", "buffer": text.encode()})
     expect(user.field("Decimal mark")).to_have_class("wanted")
+    user.field("Use of y").select_option("output")
+    user.sees("Set decimal", within="[role=alert]")
     user.field("Decimal mark").select_option(",")
-    user.sees("1.107", within=".preview")
+    user.sees("8.107", "Predicts y from x")
+    expect(user.field("Use of x")).to_have_value("input")
 
 
 def test_an_example_classifier_shows_its_regions(user):
@@ -357,10 +358,10 @@ def test_empty_and_error_states_with_no_key(visit, new_server):
         user.sees(text)
     user.open(f"jobs/{server.submit('circle')['id']}")
     user.sees("Waiting for a free worker")
-    server.stop()
+    user.page.context.set_offline(True)
     user.sees("The server does not answer")
     user.press("Targets", "link")
     user.sees("Try again")
-    server.start()
+    user.page.context.set_offline(False)
     user.press("Try again")
     user.sees("sine_ratio")

@@ -1,5 +1,6 @@
 """Formulas without training: checking one as it is typed, and evaluating those that a version was trained on."""
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -57,4 +58,4 @@ def evaluate_formulas(
         raise TooLarge(f"inputs: these formulas are so long that the limit is {most:,} rows")
     x = np.array(points.inputs)
     y = np.column_stack([formula(x) for formula in formulas])
-    return Truth(outputs=np.where(np.isfinite(y), y.astype(object), None).tolist())
+    return Truth(outputs=[[value if math.isfinite(value) else None for value in row] for row in y.tolist()])

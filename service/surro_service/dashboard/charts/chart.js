@@ -73,7 +73,12 @@ function options({ x, y, legend = false, tip, ...others }) {
 
 function swatches({ data }) {
   const labelled = data.datasets.filter(({ label }) => label);
-  return labelled.map(({ label, backgroundColor }) => ({ text: label, fillStyle: backgroundColor, fontColor: colour("muted"), lineWidth: 0 }));
+  return labelled.map(({ label, backgroundColor }) => ({
+    text: label,
+    fillStyle: backgroundColor,
+    fontColor: colour("muted"),
+    lineWidth: 0,
+  }));
 }
 
 export function axis(title, { log = false, ticks, ...others } = {}) {

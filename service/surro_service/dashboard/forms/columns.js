@@ -55,6 +55,14 @@ export function columnPicker({ columns }, changed) {
       inputs: ownInputs ? having("input") : [],
       categorical: having("labels"),
     }),
+    /** The server will not itself leave out a column that it cannot read, so after a refusal the user may. */
+    insistence() {
+      const onclick = () => {
+        ownInputs = true;
+        changed();
+      };
+      return !ownInputs && h("button", { type: "button", onclick }, "Use only the inputs marked below");
+    },
     fits: (preview) => headerOf(preview.columns) === headerOf(columns),
     show(preview) {
       preview.columns.forEach(({ use }, at) => {

@@ -18,7 +18,8 @@ export function readingForm(restart, refresh) {
     missing: ["Missing values", text("-999; n/a")],
   };
   const entries = Object.entries(controls);
-  for (const [name, [, control]] of entries) control.onchange = ["decimal", "missing"].includes(name) ? refresh : restart;
+  for (const [name, [, control]] of entries)
+    control.onchange = ["decimal", "missing"].includes(name) ? refresh : restart;
   const fields = h(
     ".fields",
     entries.map(([, [label, control]]) => field(label, control)),

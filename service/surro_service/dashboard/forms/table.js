@@ -36,6 +36,7 @@ export function tableSource(changed, signal) {
       if (asked !== reading || picked !== picker) return;
       preview = answer;
     } catch (error) {
+      fill(task, picker?.insistence());
       fill(summary);
       asked.pointAt(error.message);
       throw error;
@@ -47,7 +48,12 @@ export function tableSource(changed, signal) {
     }
     picker.show(preview);
     fill(task, !preview.outputs.length && notice("live", "Which column should the model predict? Set it to Output."));
-    fill(summary, preview.outputs.length > 0 && h("p", outcome(preview)), preview.description && h("p.muted", preview.description), leftOut(preview));
+    fill(
+      summary,
+      preview.outputs.length > 0 && h("p", outcome(preview)),
+      preview.description && h("p.muted", preview.description),
+      leftOut(preview),
+    );
     changed();
   };
   const refresh = coalesced(read, zone, errors);

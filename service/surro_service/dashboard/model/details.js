@@ -1,7 +1,7 @@
 // All that a card says of how a version was made.
 
 import { h } from "../dom.js";
-import { count, duration, figure, moment, percent, some } from "../format.js";
+import { count, duration, figure, moment, percent } from "../format.js";
 import { goalText } from "../goal.js";
 import { definition } from "../parts/definition.js";
 import { card as frame } from "../parts/frames.js";
@@ -11,7 +11,7 @@ import { MEASURED_ON } from "./verdict.js";
 const ERRORS = [
   ["NRMSE", "nrmse", figure],
   ["RMSE", "rmse", figure],
-  ["R²", "r2", (value) => figure(value, 12)],
+  ["R²", "r2", (value) => figure(value, Math.min(Math.max(2 - Math.floor(Math.log10(1 - value)), 3), 16))],
   ["Largest error", "max_abs_error", figure],
   ["Largest relative error", "max_rel_error", percent],
   ["NRMSE of derivatives", "jacobian_nrmse", figure],
@@ -33,20 +33,30 @@ export function errorFacts(errors) {
   return ERRORS.filter(([, name]) => errors[name] != null).map(([title, name, text]) => [title, text(errors[name])]);
 }
 
+function networks({ members }) {
+  const shape = ({ hidden, activations }) =>
+    hidden.length ? `${hidden.join(" × ")} (${activations.join(", ")})` : "linear";
+  const alike = [...Map.groupBy(members, shape)];
+  return alike.map(([text, { length }]) => (length > 1 ? `${length} of ${text}` : text)).join("\n");
+}
+
+/** Nested settings, one a line, indented. */
+function outline(settings, indent = "") {
+  return Object.entries(settings).flatMap(([name, value]) => {
+    const label = `${indent}${name}:`;
+    if (value?.constructor === Object) return [label, ...outline(value, `${indent}  `)];
+    return `${label} ${typeof value === "string" ? value : JSON.stringify(value)}`;
+  });
+}
+
 export function trainingFacts(card) {
-  const members = card.architecture.members.map(({ hidden, activations }) =>
-    hidden.length ? `${hidden.join(" × ")} ${[...new Set(activations)].join(", ")}` : "linear",
-  );
-  const used = Object.entries(card.used).map(
-    ([name, value]) => `${name}: ${typeof value === "object" ? JSON.stringify(value) : value}`,
-  );
   return [
     ["Goal", goalText(card.settings, card.target) || "None"],
     ["Stopped by", card.stop_reason.replace("_", " ")],
     ["Measured on", `${count(card.metrics.points)} ${MEASURED_ON[card.metrics.method]}`],
-    ["Networks", some(members)],
+    ["Networks", networks(card.architecture)],
     ["Weights", count(card.architecture.weights)],
-    ["Method", used.join("\n")],
+    ["Choices", outline(card.used).join("\n")],
     ["Evaluations", count(card.evaluations)],
     ["Time", `${duration(card.seconds)} (${duration(card.cpu_seconds)} of CPU)`],
     ["Seed", String(card.seed)],

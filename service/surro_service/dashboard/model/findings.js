@@ -42,7 +42,7 @@ function againstLinear({ metrics, linear_fit: linear }) {
   return error(metrics) >= 0.95 * error(linear) && notice("plain", "A linear fit does about as well", h("p", text));
 }
 
-function failures({ count: calls, example_inputs: inputs, example_error: error }) {
+export function failures({ count: calls, example_inputs: inputs, example_error: error }) {
   const example = h("p", `One of them, at ${pointText(inputs)}, said:`);
   return notice("warn", `${plural(calls, "call")} to the function gave no value`, example, h("pre", error));
 }

@@ -1,7 +1,7 @@
 // Where the inputs that are not on an axis are held.
 
 import { fill, h } from "../dom.js";
-import { figure } from "../format.js";
+import { figure, plural } from "../format.js";
 import { select } from "../parts/fields.js";
 import { disclosure } from "../parts/frames.js";
 import { shareOf, tidied, valueAt } from "./point.js";
@@ -22,7 +22,7 @@ export function sliders(card, held, point, changed) {
   const rest = held.slice(AT_FIRST);
   return [
     controls(held.slice(0, AT_FIRST)),
-    rest.length > 0 && disclosure(`${rest.length} more inputs`, () => controls(rest)),
+    rest.length > 0 && disclosure(plural(rest.length, "more input"), () => controls(rest)),
   ];
 }
 

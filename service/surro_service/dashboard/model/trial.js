@@ -2,13 +2,14 @@
 
 import { post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { figure, percent, rangeText, sentence } from "../format.js";
+import { figure, percent, plural, rangeText, sentence } from "../format.js";
 import { field, numberIn, numberInput, select } from "../parts/fields.js";
-import { card as frame, tiles } from "../parts/frames.js";
+import { card as frame, disclosure, tiles } from "../parts/frames.js";
 import { coalesced, notice } from "../parts/states.js";
 import { written } from "./point.js";
 import { predict } from "./slice.js";
 
+const AT_FIRST = 12; // inputs
 const MOST_CLASSES = 4;
 
 export function trial(card, start, signal) {
@@ -16,7 +17,7 @@ export function trial(card, start, signal) {
     const { categories } = card.inputs[at];
     return categories ? select(categories, { value }) : numberInput({ value });
   });
-  const [result, errors] = [h(".stack", { ariaLive: "polite" }), h("div")];
+  const result = h(".stack", { ariaLive: "polite" });
   let anyway = false;
 
   const answer = async () => {
@@ -36,26 +37,21 @@ export function trial(card, start, signal) {
     const insist = h("button", { type: "button", onclick: () => ask(true) }, "Answer anyway");
     return notice("warn", "The model refuses this point", h("p", reasonText(refusal)), insist);
   };
-  const update = coalesced(
-    () =>
-      answer().then(
-        (content) => void fill(result, content),
-        (error) => (fill(result), Promise.reject(error)),
-      ),
-    result,
-    errors,
-  );
+  const update = coalesced(async () => fill(result, await answer()), result);
   const ask = (insisting) => {
     anyway = insisting;
     update();
   };
   ask(false);
   const fields = card.inputs.map((input, at) => field(input.name, controls[at], !input.categories && rangeText(input)));
-  return frame(
-    "Try a point",
-    null,
-    h(".pair", h(".fields.bounded", { oninput: () => ask(false) }, fields), h("div", result, errors)),
+  const rest = fields.slice(AT_FIRST);
+  const form = h(
+    ".stack",
+    { oninput: () => ask(false) },
+    h(".fields", fields.slice(0, AT_FIRST)),
+    rest.length > 0 && disclosure(plural(rest.length, "more input"), () => h(".fields.bounded", rest)),
   );
+  return frame("Try a point", null, h(".pair", form, result));
 }
 
 function reasonText({ message, facts }) {
@@ -67,7 +63,10 @@ function reasonText({ message, facts }) {
 
 function outputs(card, { outputs: [row], lower, upper }) {
   if (card.classes) {
-    const ranked = [...row.keys()].sort((a, b) => row[b] - row[a]).filter((at, rank) => !rank || row[at] >= 1e-4).slice(0, MOST_CLASSES);
+    const ranked = [...row.keys()]
+      .sort((a, b) => row[b] - row[a])
+      .filter((at, rank) => !rank || row[at] >= 1e-4)
+      .slice(0, MOST_CLASSES);
     return tiles(
       ranked.map((at, rank) => [
         rank ? "Otherwise" : card.outputs[0].name,

@@ -56,7 +56,7 @@ export function figures(card, output) {
         [
           "Largest error",
           figure(errors.max_abs_error, 2),
-          relative != null && `relative: at worst ${percent(relative, 2)}`,
+          relative == null ? "in the output's units" : `relative: at worst ${percent(relative, 2)}`,
         ],
       ];
   const basis = card.target.rows ? plural(card.target.rows, "row") : plural(card.evaluations, "evaluation");

@@ -51,10 +51,10 @@ export function versions({ model, card, signal }) {
   const columns = [
     {
       title: "Version",
-      cell: ({ version }) => h("a.name", { href: link("models", name, { version }) }, `Version ${version}`),
+      cell: ({ version }) => h("a.name", { href: link("models", name, { version }) }, `v${version}`),
     },
     { title: "Goal", cell: (each) => goalBadge(each.tolerance_met) },
-    { title: "Error (NRMSE)", kind: "figure", cell: (each) => score(each.metrics) },
+    { title: "Error (NRMSE)", kind: "minor.figure", cell: (each) => score(each.metrics) },
     { title: "Largest error", kind: "minor.figure", cell: (each) => figure(each.metrics.max_abs_error, 2) },
     { title: "Weights", kind: "minor.figure", cell: (each) => count(each.weights) },
     {

@@ -1,7 +1,6 @@
 // Empty, loading and error states, and the asynchronous work that passes through them.
 
 import { fill, h } from "../dom.js";
-import { sentence } from "../format.js";
 
 /** `tone` is "good", "warn", "bad" or "plain". */
 export function notice(tone, title, ...body) {
@@ -16,7 +15,7 @@ export function failure(error, retry) {
   if (error.name === "AbortError") return null;
   if (error instanceof TypeError) reportError(error); // a fault of this page, which belongs in the console too
   const again = retry && h("button", { type: "button", onclick: retry }, "Try again");
-  return h(".notice.bad", { role: "alert" }, h("p", sentence(error.message)), again);
+  return h(".notice.bad", { role: "alert" }, h("p", error.message), again);
 }
 
 /** An element that shows what `build` resolves to, and until then that it is loading. */
@@ -38,7 +37,7 @@ export function load(build) {
 
 /**
  * Runs `work` one call at a time. Calls that come meanwhile become a single further run, so a dragged slider never
- * queues requests. `busy` is marked while it runs, and `errors` shows why it failed.
+ * queues requests. `busy` is marked while it runs. A failure shows in `errors` if given, and else in `busy`.
  */
 export function coalesced(work, busy, errors) {
   let wanted = false;
@@ -48,7 +47,7 @@ export function coalesced(work, busy, errors) {
     while (wanted) {
       wanted = false;
       const fault = await work().then(() => null, failure);
-      fill(errors, fault);
+      if (errors || fault) fill(errors ?? busy, fault);
     }
     busy.ariaBusy = running = null;
   };

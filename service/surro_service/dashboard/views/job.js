@@ -3,9 +3,9 @@
 import { get, nullOn, path, post, versionPath } from "../api.js";
 import { lossChart } from "../charts/loss.js";
 import { fill, h, refill } from "../dom.js";
-import { count, duration, figure, moment, NONE, percent, score, sentence } from "../format.js";
+import { count, duration, figure, moment, NONE, percent, score } from "../format.js";
 import { againLink, classifies, goalText, tolerances } from "../goal.js";
-import { findings } from "../model/findings.js";
+import { failures, findings } from "../model/findings.js";
 import { verdict } from "../model/verdict.js";
 import { jobBadge } from "../parts/badges.js";
 import { segments } from "../parts/fields.js";
@@ -86,7 +86,9 @@ function ending(job, result) {
   if (job.status === "queued") return notice("plain", "Waiting for a free worker");
   if (job.status === "running") return job.attempts > 1 && notice("plain", "Resumed after an interruption");
   if (job.status === "cancelled") return notice("plain", "The job was cancelled", h("p", "No version was made."));
-  if (job.status === "failed") return notice("bad", "Training failed", h("p.verbatim", sentence(job.error)));
+  if (job.status === "failed") {
+    return [notice("bad", "Training failed", h("p.verbatim", job.error)), job.failures && failures(job.failures)];
+  }
   if (!result) return notice("plain", `Version ${job.version} has since been deleted`);
   const kept = notice("warn", `Version ${job.version} did not become the current one`, h("p", job.promotion_reason));
   return [verdict(result), job.promoted === false && kept, findings(result, job.warnings)];

@@ -2,8 +2,8 @@
 
 import { get } from "../api.js";
 import { h, refill } from "../dom.js";
-import { duration, moment, score, sentence } from "../format.js";
-import { jobBadge, STATUSES } from "../parts/badges.js";
+import { duration, moment, plural, score, sentence } from "../format.js";
+import { badge, jobBadge, STATUSES } from "../parts/badges.js";
 import { select, textInput } from "../parts/fields.js";
 import { heading } from "../parts/frames.js";
 import { coalesced, empty, poll } from "../parts/states.js";
@@ -26,8 +26,13 @@ const COLUMNS = [
   { title: "Submitted", kind: "minor.figure", cell: (job) => moment(job.created_at) },
 ];
 
-function result({ model, version, error }) {
-  return version ? h("a", { href: link("models", model, { version }) }, `Version ${version}`) : error;
+function result({ model, version, error, promoted, warnings }) {
+  if (!version) return error;
+  return [
+    h("a", { href: link("models", model, { version }) }, `Version ${version}`),
+    promoted === false && h("span.muted", ", not made current"),
+    warnings.length > 0 && [" ", badge("warn", plural(warnings.length, "warning"))],
+  ];
 }
 
 export async function jobsView({ query, signal }) {

@@ -31,7 +31,11 @@ export async function modelView({ name, query, signal }) {
   ]);
   const picker = select(choices.reverse(), { ariaLabel: "Version", value: card.version });
   picker.onchange = () => go(link("models", name, { version: picker.value, tab }));
-  const again = h("a.button", { href: againLink(card.settings, { target: card.target.name, model: name }) }, "Train again");
+  const again = h(
+    "a.button",
+    { href: againLink(card.settings, { target: card.target.name, model: name }) },
+    "Train again",
+  );
   const tabs = [...TABS.keys()].map((each) => {
     const href = link("models", name, { version: query.version, tab: each });
     return h("a", { href, ariaCurrent: each === tab ? "page" : null }, sentence(each));

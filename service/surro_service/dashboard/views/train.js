@@ -60,7 +60,10 @@ export async function trainView({ query, signal }) {
   });
   const train = h("button.primary.large", "Train");
   return [
-    heading("Train a model", "Type a formula, or drop a spreadsheet anywhere on this page, to get a small, very accurate network."),
+    heading(
+      "Train a model",
+      "Type a formula, or drop a spreadsheet anywhere on this page, to get a small, very accurate network.",
+    ),
     h(
       "form.split",
       { onsubmit },
