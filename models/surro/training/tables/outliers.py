@@ -23,6 +23,7 @@ _NEIGHBOURS = 16
 _SCREENING = 0.04  # of the time limit
 _TYPICAL = 50  # rows that show what a neighbourhood is usually like
 _PAIRS = 20_000_000
+_BANDED_VALUES = 500_000  # in a larger table, a band holds rows enough to be learned
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,12 @@ def find_outliers(rows: Rows, pace: Pace) -> Outliers:
     if not 0 < len(suspects) <= _MOST * len(rows):
         return NONE
     column = size[suspects].argmax(axis=1)
+    banded = _in_bands(rows, suspects, miss[suspects, column] > 0)
     if len(rows) <= MANY_ROWS:  # few rows are fitted much better than they are predicted
         miss = z - cross_predicted(rows, rows.index[suspects], 5, pace)
     usual = rms(np.delete(miss, suspects, axis=0))
     far = np.abs(miss[suspects, column]) > _limit(usual, len(z))[column]
+    far &= ~banded
     suspects, column = suspects[far], column[far]
     if not len(suspects):
         return NONE
@@ -80,6 +83,20 @@ def _tamed(rows: Rows) -> tuple[Rows, Rows]:
 def _limit(deviation: Array, rows: int) -> Array:
     """A miss that normal noise hardly ever reaches in a table of this size."""
     return np.asarray(np.maximum((np.sqrt(2 * np.log(rows * len(deviation))) + 1) * deviation, _LEAST_MISS))
+
+
+def _in_bands(rows: Rows, suspects: Indices, above: Mask) -> Mask:
+    """Suspects that miss the same way and follow each other along one feature, as they do past a threshold."""
+    banded = np.zeros(len(suspects), dtype=np.bool_)
+    if len(rows) * rows.features > _BANDED_VALUES:
+        return banded
+    places = rows.x.argsort(axis=0, kind="stable").argsort(axis=0)[suspects]
+    for side in (above, ~above):
+        if 20 * (side.sum() / len(rows)) ** 3 * rows.features < 0.02:  # the chance of three among six, by accident
+            for own in places[side].T:
+                ordered = np.sort(own)
+                banded[side] |= np.searchsorted(ordered, own + 4) - np.searchsorted(ordered, own - 3) >= 4
+    return banded
 
 
 def _unlike_its_kind(suspects: Indices, column: Indices, z: Array, miss: Array) -> Mask:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.spatial.distance import cdist
 
 from surro.arrays import Array, Indices
@@ -128,7 +128,7 @@ def _tuned(usual: Array, start: Array | None, x: Array, z: Array, pace: Pace) ->
         away = logs - usual
         return value + _PRIOR * float(away @ away) / 2, gradient + _PRIOR * away
 
-    def check(_: Array) -> None:
+    def check(intermediate_result: object) -> None:
         if pace.lacks():
             raise StopIteration
 
@@ -136,17 +136,17 @@ def _tuned(usual: Array, start: Array | None, x: Array, z: Array, pace: Pace) ->
     if pace.lacks():
         return first
     each = [(-8.0, 3.0)] * features + [(np.log(DECAY_FLOOR), 5.0), (-12.0, 2.0)]
-    bounds = each * (len(usual) // len(each)) + [(-18.0, 3.0)]
+    low, high = np.transpose(each * (len(usual) // len(each)) + [(-18.0, 3.0)])
     found = minimize(
         objective,
         first,
         jac=True,
         method="L-BFGS-B",
-        bounds=bounds,
+        bounds=Bounds(low, high),
         options={"maxfun": _EVALUATIONS, "ftol": 1e-5, "maxls": 5, "maxcor": 20},
         callback=check,
     )
-    return found.x
+    return np.asarray(found.x)
 
 
 def _patches(x: Array, index: Indices, most: int) -> list[Indices]:

@@ -24,6 +24,7 @@ SOUND = {
     "jump": (200, 1, lambda x, noise: x[:, 0] + (x[:, 0] > 0.43)),
     "slanted jump": (400, 2, lambda x, noise: x[:, 0] + (x.sum(axis=1) > 0.9)),
     "narrow peak": (200, 1, lambda x, noise: x[:, 0] + np.exp(-(((x[:, 0] - 0.5) / 0.01) ** 2))),
+    "thin band": (300, 5, lambda x, noise: x[:, 1] + 2 * (x[:, 0] > 0.98) + 0.02 * noise),
     "kink": (300, 3, lambda x, noise: np.abs(x[:, 0] - x[:, 1])),
     "steep corner": (300, 2, lambda x, noise: 1 / (0.05 + x.sum(axis=1))),
     "normal noise": (500, 4, lambda x, noise: x.sum(axis=1) + 0.3 * noise),
