@@ -16,15 +16,19 @@ Share = Annotated[Number, Field(ge=0, lt=1)]
 Seconds = Annotated[Number, Field(gt=0, le=MAX_SECONDS)]
 
 
-def _one_message(value: object, validate: ValidatorFunctionWrapHandler) -> object:
-    """In place of a complaint from each branch of the union."""
-    try:
-        return validate(value)
-    except ValidationError:
-        raise ValueError("expected a finite number of 0 or more, or {output: such a number}") from None
+def _expecting(what: str) -> WrapValidator:
+    """One message in place of a complaint from each branch of a union."""
+
+    def check(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(f"expected {what}") from None
+
+    return WrapValidator(check)
 
 
-Goal = Annotated[NonNegative | dict[str, NonNegative], WrapValidator(_one_message)]
+Goal = Annotated[NonNegative | dict[str, NonNegative], _expecting("a number of 0 or more, or {output: such a number}")]
 
 
 def _known_activation(name: str) -> str:
@@ -51,7 +55,10 @@ class NetworkSettings(Document):
     scaling: Literal["auto", "minmax", "standard", "none"] = "auto"
     max_weights: Count | None = None
     """A cap on the size of the network that Surro chooses."""
-    search: Search | Annotated[bool, Field(strict=True)] | Annotated[Count, Field(le=1000)] | None = None
+    search: Annotated[
+        Search | Annotated[bool, Field(strict=True)] | Annotated[Count, Field(le=1000)] | None,
+        _expecting("true, up to 1000 trials, or {trials, width: [least, most], depth: [least, most]}"),
+    ] = None
     """Random search over width and depth: `true`, a number of trials, or the ranges too."""
 
 
