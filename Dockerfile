@@ -14,7 +14,7 @@ RUN python3 -m venv /opt/surro \
     && python3 -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" >requirements.txt \
     && /opt/surro/bin/pip install --no-cache-dir --constraint constraints.txt --requirement requirements.txt \
     && torch=$(echo /opt/surro/lib/python3*/site-packages/torch) \
-    && rm -rf "$torch/include" "$torch/test" "$torch"/bin/test_* \
+    && rm -rf "$torch/include" "$torch/test" "$torch"/bin/test_* "$torch"/../scipy/*/tests \
     && useradd --uid 10001 --user-group --create-home surro \
     && install --directory --owner surro --group surro --mode 700 /data
 

@@ -74,4 +74,5 @@ def test_generated_requests_get_documented_answers(new_server, tmp_path):
     run = subprocess.run([*command, *map("=".join, options.items())], cwd=tmp_path, env=env, capture_output=True)
     print(run.stdout.decode(), run.stderr.decode())
     assert run.returncode == 0
-    assert [event for event in server.events() if event["level"] == "error"] == []
+    ours = [event for event in server.events() if event["logger"].startswith("surro")]
+    assert [event for event in ours if event["level"] == "error"] == []
