@@ -28,12 +28,14 @@ def on_faces(unit: Array, rng: np.random.Generator) -> Array:
 def spread_out(target: Target) -> Target:
     """The target with a log scale on each input that spans a wide ratio, so that points reach its small end too."""
     inputs = [
-        column.model_copy(update={"scale": "log"})
-        if column.scale is None and 0 < column.bounds[0] <= column.bounds[1] / WIDE_RATIO
-        else column
+        column.model_copy(update={"scale": "log"}) if column.scale is None and _is_wide(*column.bounds) else column
         for column in target.inputs
     ]
     return target.model_copy(update={"inputs": inputs})
+
+
+def _is_wide(low: float, high: float) -> bool:
+    return 0 < low <= high / WIDE_RATIO or low / WIDE_RATIO <= high < 0
 
 
 def place(target: Target, unit: Array) -> Array:
@@ -41,13 +43,14 @@ def place(target: Target, unit: Array) -> Array:
     low, high = box(target)
     x = low + unit * (high - low)
     if (log := _is_log(target)).any():
-        x[:, log] = np.exp(np.log(low[log]) + unit[:, log] * (np.log(high[log]) - np.log(low[log])))
+        start, stop = np.log(np.abs([low[log], high[log]]))
+        x[:, log] = np.sign(low[log]) * np.exp(start + unit[:, log] * (stop - start))
     return np.where(unit >= 1, high, np.where(unit <= 0, low, np.clip(x, low, high)))
 
 
 def locate(target: Target, x: Array) -> Array:
     """The inverse of `place`."""
-    low, high, t = (np.log(v, out=v.copy(), where=_is_log(target)) for v in (*box(target), x))
+    low, high, t = (np.log(np.abs(v), out=v.copy(), where=_is_log(target)) for v in (*box(target), x))
     return np.asarray(np.clip((t - low) / (high - low), 0, 1))
 
 

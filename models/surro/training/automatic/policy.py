@@ -36,10 +36,13 @@ def learn(
 ) -> Fitted:
     """Points at which the function is not finite are passed over. `known` points and values cost no evaluations."""
     pool = Pool(function, run.rng, most_evaluations, known)
-    groups = np.array_split(np.arange(len(pool.target.outputs)), min(len(pool.target.outputs), _MOST_NETWORKS))
-    cap = run.settings.network.max_weights
-    tasks = [Task.of(pool, run, goal, outputs, (cap or np.inf) / len(groups)) for outputs in groups]
+    outputs, cap = np.arange(len(pool.target.outputs)), run.settings.network.max_weights
+    groups = np.array_split(outputs, 1 if cap else min(len(outputs), _MOST_NETWORKS))  # combining adds weights
+    tasks = [Task.of(pool, run, goal, own, cap or np.inf) for own in groups]
     judges = [Judge(task) for task in tasks]
+    for task, judge in zip(tasks, judges, strict=True):
+        if run.resumed and (resumed := part(run.resumed, task.outputs)).members:
+            judge.consider(resumed, "resumed")
 
     def best() -> Network:
         return combined([judge.best.network for judge in judges])
@@ -73,9 +76,6 @@ def _attempts(task: Task, judge: Judge, seconds: Callable[[], float]) -> Iterato
     """The policy for one network."""
     if not len(task.inputs):
         return
-    resumed = task.run.resumed and part(task.run.resumed, task.outputs)
-    if resumed:
-        yield judge.consider(resumed, "resumed")
     growth = Growth(task, judge, seconds)
     yield from judge.until_satisfied(growth.glance(frame_of(task, task.decoders[0])))
     # Also when satisfied already: separation is quick, and may well give a smaller network.
@@ -83,13 +83,13 @@ def _attempts(task: Task, judge: Judge, seconds: Callable[[], float]) -> Iterato
     yield from in_turns(ladders)
     floor = max(_BEYOND_DESCENT, *(3 * ladder.noise for ladder in ladders))
     if judge.best.loss > floor**2 or judge.best.shortfall > judge.best.missed:
-        yield from judge.until_satisfied(lap.verdict for lap in _descents(growth, resumed))
+        yield from judge.until_satisfied(lap.verdict for lap in _descents(growth))
 
 
-def _descents(growth: Growth, resumed: Network | None) -> Iterator[Lap]:
+def _descents(growth: Growth) -> Iterator[Lap]:
     """Shapes and scalings race within each of two ways of descent, and then the two winners race."""
     task, judge, seconds = growth.task, growth.judge, growth.seconds
-    if resumed and judge.method == "resumed" and _by_descent(resumed):
+    if judge.method == "resumed" and _by_descent(resumed := judge.best.network):
         frame, (mlp, weights) = replace(resumed, members=resumed.members[:-1]), Mlp.of_member(resumed.members[-1])
         if len(mlp.activations) > 3:
             return batches.laps(task, judge, seconds, frame, mlp, weights)

@@ -30,7 +30,10 @@ def compete(candidates: list[Hidden], parts: Parts, goal: Goal, run: Run, second
     decoder = coding.decoder_for(rows, settings.network.scaling, np.isfinite(goal.max_rel_error))
     mlps = [mlp_of(rows.target, len(encoder.source), hidden, settings) for hidden in candidates]
     entrants = [mlp for mlp in mlps for _ in range(1 + (settings.optimizer.restarts or 0))]
-    count, resumed = len(entrants), _resumed(entrants, run) if stage.recorded else {}
+    resumed, start = _resumed(mlps, run) if stage.recorded else (None, None)
+    if resumed:  # first, or the time might end before its turn
+        entrants.insert(0, entrants.pop(entrants.index(resumed)))
+    count = len(entrants)
     stage = replace(stage, goal=goal, share=stage.share / count, steps_taken=run.steps if resumed and count == 1 else 0)
     trials: list[Trial] = []
     best: Descent | None = None
@@ -39,7 +42,7 @@ def compete(candidates: list[Hidden], parts: Parts, goal: Goal, run: Run, second
             break
         descent = descend(
             mlp, encoder, decoder, rows, parts.validation, run, (end - run.seconds) / max(count - i, 1),
-            settings.optimizer, start=resumed.get(i), stage=replace(stage, span=(i / count, (i + 1) / count)),
+            settings.optimizer, start=None if i else start, stage=replace(stage, span=(i / count, (i + 1) / count)),
         )  # fmt: skip
         trials.append(_trial(mlp, descent))
         if best is None or descent.score < best.score:
@@ -72,12 +75,12 @@ def _findings(best: Descent, trials: list[Trial], planned: int, settings: Settin
     return Findings(used=used, trials=trials if max(len(trials), planned) > 1 else [], warnings=warnings)
 
 
-def _resumed(entrants: list[Mlp], run: Run) -> dict[int, Tensor]:
-    """A checkpoint's weights, for the first entrant of its shape."""
+def _resumed(mlps: list[Mlp], run: Run) -> tuple[Mlp, Tensor] | tuple[None, None]:
+    """A checkpoint's shape and weights, if it is one of these."""
     if run.resumed is None:
-        return {}
-    mlp, weights = Mlp.of_member(coding.trained_part(run.resumed, entrants[0].widths[-1]))
-    return {entrants.index(mlp): weights} if mlp in entrants else {}
+        return None, None
+    mlp, weights = Mlp.of_member(coding.trained_part(run.resumed, mlps[0].widths[-1]))
+    return (mlp, weights) if mlp in mlps else (None, None)
 
 
 def _trial(mlp: Mlp, descent: Descent) -> Trial:

@@ -53,6 +53,7 @@ def test_a_built_in_meets_the_default_tolerance_and_can_reach_rounding_error(nam
         pytest.param("1e9 + sin(x)*y", {"x": (0, 3), "y": (1, 2)}, id="output on a huge offset"),
         pytest.param("1e-200 * exp(x)", {"x": UNIT}, id="tiny output"),
         pytest.param("log(x)*sqrt(y) + 1/(1 + x)", {"x": (1e-9, 1e6), "y": (1e-3, 1e3)}, id="inputs over decades"),
+        pytest.param("y / x", {"x": (-1e6, -1e-3), "y": (1, 2)}, id="a negative input over decades"),
         pytest.param("sqrt(x) * y", {"x": UNIT, "y": UNIT}, id="steep at a face"),
         pytest.param("tanh(200*(x - y))", {"x": UNIT, "y": UNIT}, id="steep edge"),
         pytest.param("exp(-1e6*(x - 0.31)^2) + x", {"x": UNIT}, id="narrow peak"),
@@ -159,6 +160,12 @@ def test_a_goal_out_of_reach_is_reported_as_missed():
     assert model.card.metrics.nrmse == pytest.approx(true_nrmse(model)[0], rel=0.2)
 
 
+def test_a_cap_on_the_weights_is_for_all_the_outputs_together():
+    formulas = {f"y{j}": f"sin({j + 1} * {name})" for j, name in enumerate("abcabc")}
+    model = surro.fit(formulas, dict.fromkeys("abc", UNIT), tolerance=0.5, time_limit=2, network={"max_weights": 60})
+    assert 0 < model.network.weights <= 60
+
+
 def test_a_seed_repeats_the_model():
     first, again, other = (surro.fit("control_law", seed=seed)(np.full(8, 0.3)) for seed in (1, 1, 2))
     assert first == again != other
@@ -181,3 +188,9 @@ def test_a_fit_goes_on_from_its_checkpoint():
     y, predicted = truth(model, x)
     assert min(progress.step for progress in seen) >= checkpoint.step
     assert nrmse(y, predicted) <= 1.05 * nrmse(y, checkpoint.network(x))
+
+
+def test_a_checkpoint_is_kept_when_no_time_is_left():
+    formulas, bounds = {"wave": "sin(3*x)", "flat": "2"}, {"x": UNIT}
+    checkpoint = Checkpoint(surro.fit(formulas, bounds).network, step=10, seconds=61, evaluations=0)
+    assert surro.fit(formulas, bounds, watcher=Watcher(resume=checkpoint)).card.tolerance_met

@@ -223,3 +223,11 @@ def test_the_time_limit_cuts_a_long_step_short():
     outcome = manual.learn(function, Goal.of(function.target, settings), run)
     assert (outcome.fitted.stop_reason, run.steps) == ("time_limit", 0)
     assert run.seconds < 2.2
+
+
+def test_a_search_keeps_its_checkpoint_when_no_time_is_left():
+    options = {"network": {"search": 4}, "optimizer": {"max_steps": 10}, "sampling": FEW}
+    last = fit("sine_ratio", **options)[0].card.trials[-1].hidden
+    first, _ = fit("sine_ratio", **options | {"network": {"hidden": last}})
+    again, _ = fit("sine_ratio", Checkpoint(first.network, step=40, seconds=61, evaluations=0), **options)
+    assert again([0.3, 0.4]) == first([0.3, 0.4])
