@@ -84,6 +84,8 @@ def _learn(source: Source, goal: Goal, run: Run) -> Outcome:
         return simulation.learn(source, goal, run)
     if isinstance(source, Function) and not run.settings.max_evaluations:
         probe(source, np.random.default_rng(run.settings.seed))
+    if isinstance(source, Table):
+        goal.check(source.target, source.y)
     if manual.applies(source.target, run.settings):
         return manual.learn(source, goal, run)
     if isinstance(source, Table):

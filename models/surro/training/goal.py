@@ -11,9 +11,12 @@ from surro.errors import InvalidInput, suggestion
 from surro.model.card import Errors, Metrics
 from surro.model.settings import Settings
 from surro.targets.definition import Target
+from surro.training.scaling import one_sign
 
 DEFAULT_NRMSE = 1e-5
 DEFAULT_ERROR_RATE = 0.002
+_FEWEST_POINTS = 4  # fewer test points can all be close by luck
+_LEEWAY = 1.5  # times its bound, that a true error rate must surely be below
 
 
 @dataclass(frozen=True)
@@ -40,15 +43,45 @@ class Goal:
         unbounded = np.isinf(absolute) & np.isinf(relative)
         return cls(np.where(np.isnan(tolerance), np.where(unbounded, usual, math.inf), tolerance), absolute, relative)
 
+    @property
+    def bounds(self) -> Array:
+        """(3, outputs)."""
+        return np.array([self.tolerance, self.max_abs_error, self.max_rel_error])
+
+    @property
+    def bounds_largest(self) -> bool:
+        """Whether any output's largest error is bounded."""
+        return bool(np.isfinite(self.bounds[1:]).any())
+
     def of_outputs(self, outputs: Indices) -> Self:
-        return type(self)(*(bound[outputs] for bound in (self.tolerance, self.max_abs_error, self.max_rel_error)))
+        return type(self)(*self.bounds[:, outputs])
+
+    def check(self, target: Target, y: Array) -> None:
+        """Refuse what these values show to have no meaning."""
+        by_ratio = np.isfinite(self.max_rel_error) | [output.scale == "log" for output in target.outputs]
+        for j in np.flatnonzero(by_ratio & (one_sign(y) == 0)).tolist() if len(y) else ():
+            raise InvalidInput(
+                f"output {target.output_names[j]!r} reaches or crosses zero, so it can have neither a log scale "
+                "nor a max_rel_error; bound it with max_abs_error"
+            )
 
     def met(self, metrics: Metrics) -> bool | None:
-        """None when there is no goal to meet. An error that could not be measured meets no bound."""
-        bounds = np.column_stack([self.tolerance, self.max_abs_error, self.max_rel_error])
-        errors = np.array([_measured(output) for output in metrics.outputs.values()], dtype=np.float64)
-        asked = (bounds > 0) & np.isfinite(bounds)
-        return bool((errors[asked] <= bounds[asked]).all()) if asked.any() else None
+        """None when there is no goal to meet. An error that is not measured, or on too few points, meets no bound."""
+        errors = np.array([_measured(output) for output in metrics.outputs.values()], dtype=np.float64).T
+        if not (asked := (self.bounds > 0) & np.isfinite(self.bounds)).any():
+            return None
+        return bool((errors[asked] <= self.bounds[asked]).all()) and self._borne_out(metrics)
+
+    def _borne_out(self, metrics: Metrics) -> bool:
+        if metrics.accuracy is None:
+            return metrics.points >= _FEWEST_POINTS
+        wrong = round((1 - metrics.accuracy) * metrics.points)
+        return surely_below(wrong, metrics.points, _LEEWAY * self.tolerance[0])
+
+
+def surely_below(wrong: int, points: int, rate: float) -> bool:
+    """Whether the error rate is below this one by more than the luck of the draw."""
+    return bool(wrong + 2.5 * math.sqrt(wrong + 1) <= rate * points)
 
 
 def _measured(errors: Errors) -> list[float | None]:

@@ -24,6 +24,7 @@ from surro.training.sensitivity import sensitivity
 KEPT_POINTS = 1000  # of the test points, for plots
 KEPT_VALUES = 50_000
 
+_FEW_POINTS = 10
 _FEATURES: dict[int, Literal["linear", "log", "one_hot"]] = {AFFINE: "linear", LOG: "log", ONE_HOT: "one_hot"}
 
 
@@ -35,8 +36,12 @@ def write_up(source: Source, outcome: Outcome, goal: Goal, run: Run, cpu_started
     run.report()
     shares = sensitivity(target, fitted.network, run.rng, source.x if isinstance(source, Table) else None)
     intervals = calibrate(target, outcome, run.rng)
+    met, findings = goal.met(metrics), fitted.findings
+    if metrics.points < _FEW_POINTS:
+        rough = f"the errors are measured on only {metrics.points} point(s), so they are rough"
+        findings = findings.model_copy(update={"warnings": [*findings.warnings, rough]})
     card = Card(
-        **dict(fitted.findings),
+        **dict(findings),
         surro_version=surro.__version__,
         created_at=datetime.now(UTC),
         target=target,
@@ -47,8 +52,8 @@ def write_up(source: Source, outcome: Outcome, goal: Goal, run: Run, cpu_started
         settings=run.settings,
         seed=run.settings.seed,
         metrics=metrics.model_copy(update={"train_mse": fitted.train_mse}),
-        tolerance_met=goal.met(metrics),
-        stop_reason=fitted.stop_reason,
+        tolerance_met=met,
+        stop_reason="stalled" if fitted.stop_reason == "tolerance" and met is False else fitted.stop_reason,
         sensitivity=shares,
         evaluations=run.evaluations,
         seconds=run.elapsed,

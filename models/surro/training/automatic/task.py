@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from surro.arrays import Array, Indices, Mask
-from surro.errors import InvalidInput
 from surro.model.network import Decoder, Network
 from surro.training.automatic.pool import Pool
 from surro.training.extremes import climb
@@ -35,14 +34,11 @@ class Task:
 
     @classmethod
     def of(cls, pool: Pool, run: Run, goal: Goal, outputs: Indices, max_weights: float) -> Self:
-        goal, y = goal.of_outputs(outputs), np.vstack([pool.validation_y, pool.y])[:, outputs]
+        y = np.vstack([pool.validation_y, pool.y])
+        goal.check(pool.target, y)
+        goal, y = goal.of_outputs(outputs), y[:, outputs]
         declared = np.array([pool.target.outputs[j].scale or "" for j in outputs])
         relative = np.isfinite(goal.max_rel_error)
-        for j in outputs[(one_sign(y) == 0) & (relative | (declared == "log"))]:
-            raise InvalidInput(
-                f"output {pool.target.output_names[j]!r} reaches or crosses zero, so it can have neither a log scale "
-                "nor a max_rel_error; bound it with max_abs_error"
-            )
         wide = _spans_decades(pool, outputs, run.rng)
         choices = {tuple(np.where(declared == "", log, declared == "log")) for log in (wide | relative, False)}
         decoders = tuple(standardising(y, np.array(log)) for log in sorted(choices, reverse=True))

@@ -13,14 +13,13 @@ from surro.model.network import Network
 from surro.model.settings import OptimizerSettings
 from surro.targets.definition import Target
 from surro.targets.source import Function, Table
-from surro.training.goal import Goal
+from surro.training.goal import Goal, surely_below
 from surro.training.mlp import Mlp
 from surro.training.outcome import Fitted
 from surro.training.recipe import coding, shapes, sizes
 from surro.training.recipe.descent import Stage, descend
 from surro.training.recipe.design import at_most, draw, known, stacked, take
 from surro.training.recipe.method import Method
-from surro.training.recipe.referee import surely_below
 from surro.training.run import Run
 from surro.training.sampling import uniform
 

@@ -126,14 +126,14 @@ def _from_function(function: Function, recipe: _Recipe) -> Outcome:
     fresh = room if sampling.test_fraction is None else sampling.test_fraction == 0
     paused = run.elapsed - run.seconds
     rows = draw(function, sampling.method or (None if fresh else "sobol"), points, recipe.rng)
+    recipe.goal.check(function.target, rows.y)
     seconds_each = max(run.elapsed - run.seconds - paused, 1e-9) / points
     parts = divide(rows, Split.of(len(rows.x), sampling, _VALIDATION, 0 if fresh else _TEST), sampling, recipe.rng)
     fitted = recipe.fit(parts, Stage())
     most = min(_spare(run), recipe.testable, max(points / 4, 20, _TEST_SECONDS / seconds_each))
     if parts.test is None:
         return examine(function, fitted, run, most)
-    bounded = np.isfinite([recipe.goal.max_abs_error, recipe.goal.max_rel_error]).any()
-    extremes = evidence(function, fitted.network, run, most)[1] if bounded and most >= 20 else None
+    extremes = evidence(function, fitted.network, run, most)[1] if recipe.goal.bounds_largest and most >= 20 else None
     return Outcome(fitted, recipe.compare(fitted.network, parts.test), "holdout", extremes)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from surro.training.goal import Goal
+from surro.training.goal import Goal, surely_below
 from surro.training.loss import Loss, SquaredError
 from surro.training.metrics import nrmse
 from surro.training.mlp import Mlp
@@ -21,11 +21,6 @@ _WORST_CASE_MARGIN = 0.4  # a referee's rows seldom include the worst point
 def judged_rows(mlp: Mlp, seconds: float) -> int:
     """As many as can be scored often in that time."""
     return max(100, min(50_000, 2_000_000 // mlp.widths[-1], int(rows_per_second(mlp) * seconds / 50)))
-
-
-def surely_below(wrong: int, points: int, rate: float) -> bool:
-    """Whether the error rate is below this one by more than the luck of the draw, here and in the final test."""
-    return bool(wrong + 2.5 * math.sqrt(wrong + 1) <= rate * points)
 
 
 class Referee:
@@ -79,8 +74,7 @@ class Referee:
 
     def meets(self, goal: Goal) -> bool:
         """Whether the goal is met with room to spare."""
-        bounds = np.stack([goal.tolerance, goal.max_abs_error, goal.max_rel_error])
-        if not bounds.all() or np.isinf(bounds).all():
+        if not goal.bounds.all() or np.isinf(goal.bounds).all():
             return False
         y, z = self._examples.rows.y, self._z.cpu().numpy().T
         if self._name == "cross_entropy":

@@ -76,6 +76,7 @@ def _untaught(account: Account, goal: Goal) -> Teacher:
     while len(known := account.learnable()) < FEWEST_POINTS:
         if not _spread(account, len(account) + 8):
             raise TrainingFailed(f"{account.limit} left {len(known)} points with a value; {FEWEST_POINTS} are needed")
+    goal.check(account.target, known.y)
     return Teacher(account.target, goal, known.x, known.y, account.domain())
 
 

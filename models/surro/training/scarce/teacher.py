@@ -89,8 +89,7 @@ class Teacher:
     @property
     def shortfall(self) -> Array:
         """For each output, the largest ratio of an error to its bound; huge where that is "as low as can be"."""
-        bounds = np.array([self.goal.tolerance, self.goal.max_abs_error, self.goal.max_rel_error])
-        return np.asarray((self.errors / np.maximum(bounds, 1e-100)).max(axis=0))
+        return np.asarray((self.errors / np.maximum(self.goal.bounds, 1e-100)).max(axis=0))
 
     def next_points(self, count: int, run: Run) -> Array:
         """At most so many, for the sake of the outputs that are furthest from the goal."""

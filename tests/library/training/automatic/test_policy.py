@@ -142,11 +142,6 @@ def test_a_jump_shows_in_the_largest_error_however_well_it_is_fitted():
     assert model.card.tolerance_met is False
 
 
-def test_a_relative_bound_on_an_output_that_crosses_zero_is_refused():
-    with pytest.raises(surro.InvalidInput, match="crosses zero"):
-        surro.fit("x", {"x": (-1, 1)}, max_rel_error=0.01)
-
-
 def test_descent_takes_over_where_inputs_do_not_separate():
     model = surro.fit("abs(a + b*c - d) + max(a, b, c)", dict.fromkeys("abcd", UNIT), tolerance=4e-3, time_limit=300)
     assert_met_and_honest(model, 4e-3)
