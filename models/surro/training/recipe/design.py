@@ -12,6 +12,7 @@ from surro.targets.definition import Target
 from surro.targets.source import Function, Table
 from surro.training.recipe.sizes import Split, grid_side
 from surro.training.sampling import place, sobol, spread_out, toward_edges
+from surro.training.tables.folds import conditions
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,20 @@ def _unit_design(method: str | None, points: int, inputs: int, rng: np.random.Ge
 
 def divide(rows: Table, split: Split, sampling: SamplingSettings, rng: np.random.Generator) -> Parts:
     """At random. Validation rows are as noisy as training rows, and test rows are left as they are."""
-    test, others = np.split(rng.permutation(len(rows.x)), [split.test])
-    seen = spoiled(take(rows, others), sampling, rng)
-    validation, training = take(seen, slice(split.validation)), take(seen, slice(split.validation, None))
-    return Parts(training, validation if split.validation else None, take(rows, test) if split.test else None)
+    test, others = _held_out(rows.x, split.test, rng)
+    seen, count = spoiled(take(rows, others), sampling, rng), min(split.validation, len(others) - 1)
+    validation, training = take(seen, slice(count)), take(seen, slice(count, None))
+    return Parts(training, validation if count else None, take(rows, test) if split.test else None)
+
+
+def _held_out(x: Array, count: int, rng: np.random.Generator) -> list[Indices]:
+    """As near to `count` rows as keeps replicates together, and the rest; in random order."""
+    order = rng.permutation(len(x))
+    _, first, condition = np.unique(conditions(x)[order], return_index=True, return_inverse=True)
+    places = first[condition]
+    if count and len(starts := np.flatnonzero(np.diff(np.sort(places))) + 1):
+        count = int(starts[np.abs(starts - count).argmin()])
+    return np.split(order[np.argsort(places, kind="stable")], [count])
 
 
 def spoiled(rows: Table, sampling: SamplingSettings, rng: np.random.Generator) -> Table:

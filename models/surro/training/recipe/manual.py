@@ -29,6 +29,7 @@ from surro.training.recipe.trials import compete
 from surro.training.run import Run
 from surro.training.scaling import rms
 from surro.training.tables import learning as tables
+from surro.training.tables.folds import conditions, deal
 
 _VALIDATION, _TEST = 0.15, 0.2  # usual shares
 _SCARCE_ROWS, _FOLDS = 200, 5
@@ -170,7 +171,8 @@ def _from_table(table: Table, recipe: _Recipe) -> Outcome:
 def _cross_validate(rows: Table, recipe: _Recipe) -> Outcome:
     """The model has every row. Its errors are those of the same recipe, run again without each fold in turn."""
     sampling, rng = recipe.run.settings.sampling, recipe.rng
-    folds = np.array_split(rng.permutation(len(rows.x)), min(_FOLDS, len(rows.x)))
+    dealt = deal(rows, conditions(rows.x), rng)
+    folds = [np.concatenate(dealt[i::_FOLDS]) for i in range(min(_FOLDS, len(dealt)))]
     runs = len(folds) + 1
 
     def fit(seen: Table, done: int) -> Fitted:

@@ -231,3 +231,13 @@ def test_a_search_keeps_its_checkpoint_when_no_time_is_left():
     first, _ = fit("sine_ratio", **options | {"network": {"hidden": last}})
     again, _ = fit("sine_ratio", Checkpoint(first.network, step=40, seconds=61, evaluations=0), **options)
     assert again([0.3, 0.4]) == first([0.3, 0.4])
+
+
+@pytest.mark.parametrize("test_fraction", [0, 0.4])
+def test_a_replicate_does_not_give_a_test_row_away(test_fraction):
+    rng = np.random.default_rng(0)
+    patternless = table(np.repeat(rng.random((20, 3)), 10, axis=0), np.repeat(rng.standard_normal(20), 10))
+    sampling = {"test_fraction": test_fraction, "validation_fraction": 0}
+    model, _ = fit(patternless, network={"hidden": [12]}, optimizer={"max_steps": 40}, sampling=sampling)
+    assert model.card.metrics.train_mse < 0.01
+    assert model.card.metrics.nrmse > 0.5
