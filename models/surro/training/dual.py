@@ -12,10 +12,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from surro.training.levenberg_marquardt import Problem, State, follow_valley
+from surro.training.levenberg_marquardt import MAX_DAMPING, Problem, State, follow_valley, solve
 from surro.training.mlp import Linearisation
-
-_MAX_DAMPING = 1e10
 
 
 def step(problem: Problem, state: State, pulse: Callable[[], None]) -> State:
@@ -29,14 +27,14 @@ def step(problem: Problem, state: State, pulse: Callable[[], None]) -> State:
     diagonal = matrix.diagonal().clone()
     outward = at.along(weights)[0] if penalty else 0.0
 
-    while damping < _MAX_DAMPING:
+    while damping < MAX_DAMPING:
         pulse()
         matrix.diagonal().copy_(diagonal + damping + penalty)
         factor, failed = torch.linalg.cholesky_ex(matrix)
         if not failed:
-            shrink, solve = penalty / (penalty + damping), partial(_least_squares, at, root, factor)
-            velocity = -solve(residual / root.square() - shrink * outward) - shrink * weights
-            moved, lower = follow_valley(problem, weights, at, velocity, solve)
+            shrink, correction = penalty / (penalty + damping), partial(_least_squares, at, root, factor)
+            velocity = -correction(residual / root.square() - shrink * outward) - shrink * weights
+            moved, lower = follow_valley(problem, weights, at, velocity, correction)
             if lower < objective:
                 return State(moved, damping / 3, lower)
         damping *= 4
@@ -45,8 +43,7 @@ def step(problem: Problem, state: State, pulse: Callable[[], None]) -> State:
 
 def _least_squares(at: Linearisation, root: Tensor, factor: Tensor, change: Tensor) -> Tensor:
     """The damped change of weights that accounts for this change of outputs."""
-    half = torch.linalg.solve_triangular(factor, (root * change).reshape(-1, 1), upper=False)
-    return at.pull_back(root * torch.linalg.solve_triangular(factor.T, half, upper=True).view_as(root))
+    return at.pull_back(root * solve(factor, (root * change).reshape(-1)).view_as(root))
 
 
 def kernel(at: Linearisation, root: Tensor, pulse: Callable[[], None]) -> Tensor:

@@ -49,8 +49,9 @@ def probe(function: Function, rng: np.random.Generator) -> None:
         return np.asarray(np.abs(values(at) - middle))
 
     tops = climb(size, unit, np.abs(y - middle), max(1, 6 // y.shape[1]), 60, rng)
-    for point in locate(target, place(target, np.vstack([tops, cliffs(values, unit[:16], unit[16:32])]))):
-        if ((here := size(point[None])[0]) > 1e5 * usual).any():
+    suspects = locate(target, place(target, np.vstack([tops, cliffs(values, unit[:16], unit[16:32])])))
+    for point, here in zip(suspects, size(suspects), strict=True):
+        if (here > 1e5 * usual).any():
             around = size(np.clip(point + _HAIR * np.vstack([np.eye(len(low)), -np.eye(len(low))]), 0, 1))
             falling = (around < here / 2) & (around > 1e3 * usual)
             for j in np.flatnonzero(falling.any(axis=0) & (here > 1e5 * usual)).tolist():

@@ -1,5 +1,7 @@
 """The Gauss-Newton matrix JᵀHJ, where most of training's time goes."""
 
+from collections.abc import Callable
+
 import torch
 from scipy.linalg.blas import dsyrk
 from torch import Tensor
@@ -9,7 +11,7 @@ from surro.training.mlp import Linearisation
 _BLOCK = 1 << 19  # Jacobian entries at a time: 4 MiB stays in cache between being written and being multiplied
 
 
-def gram(at: Linearisation, curvature: Tensor) -> Tensor:
+def gram(at: Linearisation, curvature: Tensor, pulse: Callable[[], None] = lambda: None) -> Tensor:
     """JᵀHJ for the diagonal H given as (outputs, points). Only the lower triangle is to be read."""
     size, points = at.mlp.size, curvature.shape[1]
     total = curvature.new_zeros(size, size)
@@ -20,6 +22,7 @@ def gram(at: Linearisation, curvature: Tensor) -> Tensor:
         seed[output] = root
         deltas = at.deltas(seed)
         for start in range(0, points, width):
+            pulse()
             block = buffer[: size * min(width, points - start)].view(size, -1)
             at.write_jacobian(deltas, slice(start, start + width), block)
             _add_square(total, block)

@@ -19,7 +19,7 @@ from surro.training.gram import gram
 from surro.training.loss import Loss
 from surro.training.mlp import Linearisation, Mlp
 
-_MAX_DAMPING = 1e10
+MAX_DAMPING = 1e10
 _CORRECTIONS = 4
 
 
@@ -46,16 +46,20 @@ class State:
     stalled: bool = False  # no step, however short, lowers the objective
 
 
-def step(problem: Problem, state: State) -> State:
-    """One step that lowers the objective. The problem may differ from the last step's."""
+def step(problem: Problem, state: State, pulse: Callable[[], None] = lambda: None) -> State:
+    """One step that lowers the objective. The problem may differ from the last step's.
+
+    A large step takes seconds, so it calls `pulse` often, which may raise to abandon it.
+    """
     weights, damping = state.weights, state.damping
     at = Linearisation(problem.mlp, weights, problem.x)
     objective = problem.objective(weights, at.outputs)
     residual, curvature = problem.loss.derivatives(at.outputs)
     gradient = at.pull_back(residual) + problem.penalty * weights
-    matrix = gram(at, curvature)
+    matrix = gram(at, curvature, pulse)
     diagonal = matrix.diagonal() + problem.penalty
-    while damping < _MAX_DAMPING:
+    while damping < MAX_DAMPING:
+        pulse()
         matrix.diagonal().copy_(diagonal + damping)
         factor, failed = torch.linalg.cholesky_ex(matrix)
         if not failed:

@@ -17,6 +17,7 @@ from surro.targets.source import Function
 from surro.training.progress import Checkpoint, Progress, Watcher
 
 CHECKPOINT_SECONDS = 2.0
+_SILENCE = 0.2  # seconds
 
 
 class Run:
@@ -32,7 +33,7 @@ class Run:
         self._start = clock() - (resume.seconds if resume else 0.0)
         self._evaluating = 0.0
         self._paused_at: float | None = None
-        self._checkpointed = self.elapsed
+        self._checkpointed = self._reported = self.elapsed
         self._fraction = 0.0
         if settings.device.startswith("cuda") and int(settings.device[5:] or 0) >= torch.cuda.device_count():
             raise InvalidInput(f"device {settings.device!r} was asked for, but torch sees no such GPU on this machine")
@@ -84,6 +85,7 @@ class Run:
             with self.evaluating():
                 y = function.evaluate(x)
             self.evaluations += len(x)
+            self.pulse()
             return y
 
         return Function(function.target, evaluate)
@@ -97,10 +99,16 @@ class Run:
         """Tell the watcher that work goes on. Call this or `step` several times a second."""
         by_time = max(self.seconds / self.settings.time_limit, self.elapsed / self.settings.deadline)
         self._fraction = min(max(self._fraction, fraction, by_time), 0.99)
+        self._reported = self.elapsed
         if self._watcher.on_progress:
             train, validation = (v if v is not None and math.isfinite(v) else None for v in (train, validation))
             progress = Progress(self.steps, self.elapsed, train, validation, self._fraction, self.evaluations)
             self._watcher.on_progress(progress)
+
+    def pulse(self) -> None:
+        """Report if that was last done a while ago. It is cheap enough for an inner loop."""
+        if self.elapsed - self._reported > _SILENCE:
+            self.report()
 
     def keep(self, best: Callable[[], Network]) -> None:
         """Offer the best network so far; it is built only when a checkpoint is due."""

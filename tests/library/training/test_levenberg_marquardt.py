@@ -70,3 +70,10 @@ def test_a_penalty_gives_ridge_regression():
     design = torch.cat([x, torch.ones(1, 40)])
     expected = torch.linalg.solve(design @ design.T / 40 + 0.3 * torch.eye(4, dtype=torch.float64), design @ y[0] / 40)
     torch.testing.assert_close(state.weights, expected)
+
+
+def test_a_large_step_can_be_abandoned_part_of_the_way():
+    mlp, x, pulses = Mlp.of(1, (20, 20), 1, "tanh"), torch.linspace(-1, 1, 8000, dtype=torch.float64)[None], []
+    problem = lm.Problem(mlp, x, SquaredError.mean(x.sin()))
+    lm.step(problem, lm.State(mlp.initial(np.random.default_rng(0))), lambda: pulses.append(None))
+    assert len(pulses) > 8

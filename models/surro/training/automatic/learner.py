@@ -62,7 +62,7 @@ class Learner:
             if state.stalled or run.remaining < last:
                 break
             before = run.seconds
-            state = lm.step(problem, state)
+            state = lm.step(problem, state, run.pulse)
             last = run.seconds - before
             run.step(state.objective * float(np.mean(self.gain**2)))
         return replace(self, state=state, attention=attention)

@@ -78,7 +78,7 @@ def descend(
     method = Method.choose(options, mlp, len(training.x), planned, exact)
     loss = "cross_entropy" if decoder.softmax else options.loss or ("huber" if settings.sampling.outliers else "mse")
     judged = at_most(validation or training, judged_rows(mlp, planned), run.rng)
-    referee = Referee(mlp, Examples(judged, encoder, decoder, device), loss, allowance.report, validation is not None)
+    referee = Referee(mlp, Examples(judged, encoder, decoder, device), loss, run.pulse, validation is not None)
     examples = Examples(training, encoder, decoder, device)
     whole = Objective(mlp, examples, None, referee.loss, options.l2 or 0.0, allowance.pulse)
     if start is None:  # textbook learning rates assume torch's start for a layer, which has a third of the variance

@@ -135,9 +135,7 @@ class _SecondOrder:
     def step(self, objective: Objective, weights: Tensor, rate: float) -> Step:
         state = replace(self._last, weights=weights) if self._last else levenberg_marquardt.State(weights)
         objective.pulse()
-        if len(objective) * objective.mlp.widths[-1] < len(weights):
-            state = dual.step(objective.problem, state, objective.pulse)
-        else:
-            state = levenberg_marquardt.step(objective.problem, state)
+        solver = dual if len(objective) * objective.mlp.widths[-1] < len(weights) else levenberg_marquardt
+        state = solver.step(objective.problem, state, objective.pulse)
         self._last = None if state.stalled else state
         return Step(state.weights, state.objective, state.stalled)

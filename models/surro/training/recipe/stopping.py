@@ -7,7 +7,6 @@ from torch import Tensor
 
 from surro.training.run import Run
 
-_SILENCE = 0.2  # seconds
 _GAIN = 0.998  # a score must fall below this share of the last milestone to count as progress
 
 
@@ -20,7 +19,7 @@ class Allowance:
 
     def __init__(self, run: Run, seconds: float) -> None:
         self._run, self._seconds = run, min(seconds, run.remaining)
-        self._end, self._reported = run.seconds + self._seconds, run.elapsed
+        self._end = run.seconds + self._seconds
 
     @property
     def left(self) -> float:
@@ -35,13 +34,7 @@ class Allowance:
         """Inside a long step, this is where the time limit takes hold."""
         if self.left <= 0:
             raise OutOfTime
-        self.report()
-
-    def report(self) -> None:
-        """Now and then, so that a cancel takes hold too."""
-        if self._run.elapsed - self._reported > _SILENCE:
-            self._reported = self._run.elapsed
-            self._run.report()
+        self._run.pulse()
 
 
 @dataclass
