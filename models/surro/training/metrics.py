@@ -15,6 +15,8 @@ _PLACES = {"max_abs_error": "max_abs_error_at", "max_rel_error": "max_rel_error_
 
 def measure(target: Target, samples: Samples, method: Method, extremes: Samples | None = None) -> Metrics:
     """`samples` are typical points. `extremes` were sought out, so they count toward the largest errors alone."""
+    if not len(samples.x):
+        raise TrainingFailed("the function gave no value at any test point; allow more evaluations or a later deadline")
     everything = samples if extremes is None else joined(samples, extremes)
     if not (finite := np.isfinite(everything.predicted).all(axis=1)).all():
         raise TrainingFailed(
@@ -55,7 +57,7 @@ def _regression(target: Target, samples: Samples, everything: Samples, j: int) -
         max_abs_error=float(miss.max()),
         max_abs_error_at=target.point(everything.x[miss.argmax()]),
     )
-    if not one_sign(everything.y)[j]:
+    if not one_sign(everything.y[:, [j]])[0]:
         return errors
     with np.errstate(over="ignore"):
         share = np.minimum(miss / np.abs(everything.y[:, j]), _LARGEST)

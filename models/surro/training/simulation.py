@@ -11,6 +11,7 @@ from surro.errors import TrainingFailed
 from surro.targets.definition import Output, Target
 from surro.targets.evaluations import Evaluations, Ledger
 from surro.targets.simulator import Simulator
+from surro.targets.source import Function
 from surro.training.goal import Goal
 from surro.training.outcome import Outcome
 from surro.training.recheck import recheck
@@ -136,7 +137,7 @@ def _by_recipe(account: SimulatorAccount, goal: Goal) -> Outcome:
             most = run.evaluations + max(account.affordable, 1)
             run.settings = requested.model_copy(update={"max_evaluations": most})
     try:
-        return manual.learn(account.function, goal, run)
+        return manual.learn(Function(account.target, lambda x: account.values(x, early=not run.steps)), goal, run)
     finally:
         run.settings = requested
 

@@ -105,3 +105,24 @@ def test_a_cancel_takes_hold_inside_a_call(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         surro.fit(logged(lambda a, b: time.sleep(600), tmp_path / "log"), SQUARE, watcher=Watcher(cancel))
     assert set(psutil.Process().children()) <= set(before)
+
+
+def test_points_that_would_take_past_the_deadline_leave_a_tested_model():
+    def slow(a):
+        time.sleep(0.03)
+        return 2 * a
+
+    card = surro.fit(slow, {"a": (0, 1)}, deadline=4, network={"hidden": []}, sampling={"points": 5000}).card
+    assert card.metrics.method == "holdout"
+    assert card.metrics.nrmse < 1e-3
+
+
+def test_a_model_that_cannot_be_tested_is_not_returned():
+    calls = []
+
+    def failing_later(a):
+        calls.append(a)
+        return a if len(calls) <= 30 else np.nan
+
+    with pytest.raises(surro.TrainingFailed, match="no value at any test point"):
+        surro.fit(failing_later, {"a": (0, 1)}, max_evaluations=40, network={"hidden": []}, sampling={"points": 30})

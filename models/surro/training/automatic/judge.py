@@ -61,7 +61,7 @@ class Judge:
             and verdict.rank < self.best.rank
             and self._task.pool.allowance > 4 * TEST_POINTS
         ):
-            verdict = self._rehearse(network)
+            verdict = self._rehearse(network) or verdict
         if verdict.rank < self.best.rank and network.weights <= self._task.max_weights:
             self.best, self.method = verdict, method
         return verdict
@@ -71,12 +71,13 @@ class Judge:
         typical = Samples(pool.validation_x, pool.validation_y[:, self._task.outputs], network(pool.validation_x))
         return self._weigh(network, typical, Samples(self._hard_x, self._hard_y, network(self._hard_x)))
 
-    def _rehearse(self, network: Network) -> Verdict:
+    def _rehearse(self, network: Network) -> Verdict | None:
         """A test as searching as the final one. Its worst points are trained on, and asked of every later network."""
         task = self._task
         target = task.pool.target.model_copy(update={"outputs": [task.pool.target.outputs[j] for j in task.outputs]})
         typical, extremes = evidence(Function(target, task.evaluate), network, task.run, task.pool.allowance / 2)
-        assert extremes is not None
+        if extremes is None:  # the function has stopped giving values
+            return None
         verdict = self._weigh(network, typical, extremes)
         if verdict.shortfall > MARGIN:
             seen = joined(typical, extremes)

@@ -35,6 +35,7 @@ _VALIDATION, _TEST = 0.15, 0.2  # usual shares
 _SCARCE_ROWS, _FOLDS = 200, 5
 _TESTING = 0.05  # of the time limit, for each pass of the finished network over test or training rows
 _CARD_ROWS = 4000  # what the rest of the card costs, as rows for the network to answer
+_FEWEST_FRESH = 20
 _TEST_SECONDS = 3.0  # that a slow function may spend on fresh points, once it has given a quarter as many again
 
 
@@ -118,23 +119,29 @@ class _Recipe:
 
 
 def _from_function(function: Function, recipe: _Recipe) -> Outcome:
-    """It is tested on fresh points, unless test rows are asked for or the evaluations leave none."""
+    """It is tested on fresh points, unless test rows are asked for, or the evaluations or the deadline leave none."""
     run, sampling = recipe.run, recipe.run.settings.sampling
     if run.resumed and run.settings.max_evaluations and function.target.kind == "formula":
         run.evaluations = 0  # the same points are drawn again, and count once
     points = sampling.points or _usual_points(recipe)
     room = (run.settings.max_evaluations or math.inf) - points >= min(points / 10, 100)
     fresh = room if sampling.test_fraction is None else sampling.test_fraction == 0
-    paused = run.elapsed - run.seconds
+    paused, counted = run.elapsed - run.seconds, run.evaluations
     rows = draw(function, sampling.method or (None if fresh else "sobol"), points, recipe.rng)
     recipe.goal.check(function.target, rows.y)
-    seconds_each = max(run.elapsed - run.seconds - paused, 1e-9) / points
+    seconds_each = max(run.elapsed - run.seconds - paused, 1e-9) / max(run.evaluations - counted, len(rows.x))
+    after_training = run.settings.deadline - run.elapsed - run.remaining
+    fresh &= sampling.test_fraction == 0 or _FEWEST_FRESH * seconds_each < max(after_training, 0.25)
     parts = divide(rows, Split.of(len(rows.x), sampling, _VALIDATION, 0 if fresh else _TEST), sampling, recipe.rng)
     fitted = recipe.fit(parts, Stage())
-    most = min(_spare(run), recipe.testable, max(points / 4, 20, _TEST_SECONDS / seconds_each))
+    most = min(_spare(run), recipe.testable, max(points / 4, _FEWEST_FRESH, _TEST_SECONDS / seconds_each))
     if parts.test is None:
         return examine(function, fitted, run, most)
-    extremes = evidence(function, fitted.network, run, most)[1] if recipe.goal.bounds_largest and most >= 20 else None
+    extremes = (
+        evidence(function, fitted.network, run, most)[1]
+        if recipe.goal.bounds_largest and most >= _FEWEST_FRESH
+        else None
+    )
     return Outcome(fitted, recipe.compare(fitted.network, parts.test), "holdout", extremes)
 
 

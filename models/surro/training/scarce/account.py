@@ -62,7 +62,7 @@ class Account:
     @property
     def function(self) -> Function:
         """A point that cannot be paid for has no value, like one that fails."""
-        return Function(self.target, self._evaluate)
+        return Function(self.target, self.values)
 
     def testing_rng(self) -> np.random.Generator:
         """The same for every job, so that test points are paid for once."""
@@ -104,8 +104,10 @@ class Account:
         for arrived in self.call(x[list(new.values())], patience) if new else ():
             self.add(arrived)
 
-    def _evaluate(self, x: Array) -> Array:
-        self.buy(x, patience=2)  # training may end at the deadline, and testing comes after it
+    def values(self, x: Array, early: bool = False) -> Array:
+        """`early` calls leave time for fitting. Others may be for the test, after a fit that took to the deadline."""
+        grace = min(max(self.run.settings.deadline / 10, 0.5), 2)
+        self.buy(x, patience=-self.fitting_reserve if early else grace)
         unknown = np.full(len(self.target.outputs), np.nan)
         values = [self._values[self._rows[key]] if key in self._rows else unknown for key in _keys(x)]
         return np.array(values).reshape(len(x), len(unknown))
