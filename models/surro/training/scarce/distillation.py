@@ -9,7 +9,7 @@ from surro.arrays import Array
 from surro.model.card import StopReason
 from surro.targets.source import Function
 from surro.training import automatic
-from surro.training.examination import compare
+from surro.training.examination import evidence
 from surro.training.goal import Goal
 from surro.training.metrics import joined, measure
 from surro.training.outcome import Fitted, Outcome
@@ -19,7 +19,7 @@ from surro.training.scaling import rms
 from surro.training.scarce.teacher import Teacher
 
 _LESSON_POINTS = (80_000, 20_000, 5000, 1500)
-_COMPARED_POINTS = 5000
+_COMPARED_POINTS = 7000
 
 
 def distil(teacher: Teacher, reason: StopReason, run: Run) -> Outcome:
@@ -27,14 +27,15 @@ def distil(teacher: Teacher, reason: StopReason, run: Run) -> Outcome:
     lesson = _lesson(teacher, run)
     student = automatic.learn(lesson, _closeness(teacher), run, _lesson_points(teacher, run))
     network = student.network
-    compared = compare(lesson, network, uniform(teacher.target, _COMPARED_POINTS, run.rng))
+    compared, strays = evidence(lesson, network, run, _COMPARED_POINTS)
     typical, known = teacher.typical, teacher.left_out
     departure = network(typical.x) - teacher(typical.x)
     # The network may stray where none of the few points lie, so its departure counts at its size over the whole box.
     if len(compared.x):
         departure *= np.maximum(1, rms(compared.predicted - compared.y) / np.maximum(rms(departure), 1e-300))
     typical = replace(typical, predicted=typical.predicted + departure)
-    extremes = joined(replace(known, predicted=known.predicted + (network(known.x) - teacher(known.x))), compared)
+    unseen = replace(known, predicted=known.predicted + (network(known.x) - teacher(known.x)))
+    extremes = joined(unseen, compared, *filter(None, [strays]))
     if teacher.goal.met(measure(teacher.target, typical, "cross_validation", extremes)):
         reason = "tolerance"
     elif reason == "tolerance":

@@ -17,6 +17,7 @@ from surro.training.examination import TEST_POINTS, evidence
 from surro.training.goal import Goal
 from surro.training.outcome import Outcome
 from surro.training.run import Run
+from surro.training.sampling import on_faces, place
 from surro.training.scarce.account import Account, FormulaAccount, among
 from surro.training.scarce.distillation import distil
 from surro.training.scarce.teacher import Teacher
@@ -54,6 +55,8 @@ def _in_rounds(account: Account, goal: Goal) -> Teacher | None:
     """A cross-validated teacher, or none if the rest of the budget is better spent on direct training."""
     run, inputs = account.run, len(account.target.inputs)
     _spread(account, min(20 + 5 * inputs, max(account.budget // 2, 2 * inputs + 2, 8)))
+    if goal.bounds_largest:
+        _visit_faces(account)
     teacher, for_rounds = None, run.seconds + 0.3 * run.remaining
     while True:
         untaught, last = _untaught(account, goal), not account.affordable
@@ -62,6 +65,8 @@ def _in_rounds(account: Account, goal: Goal) -> Teacher | None:
         if last or (teacher.shortfall.max() <= _MARGIN and (np.ptp(teacher.y, axis=0).any() or len(account) >= _TRIAL)):
             checked = teacher.cross_validated(run, 0.2 * run.remaining)
             if last or checked.shortfall.max() <= _MARGIN:
+                if _visit_faces(account):
+                    continue
                 return checked
         loss = float(teacher.errors[0].max() ** 2)
         run.step(loss, loss)
@@ -85,6 +90,17 @@ def _next_round(account: Account, teacher: Teacher) -> None:
     count = account.affordable if account.affordable < 1.4 * count else count
     account.buy(teacher.next_points(count, account.run), patience=-account.fitting_reserve)
     _spread(account, before + count)
+
+
+def _visit_faces(account: Account) -> bool:
+    """Errors are largest in corners and on faces, of which points inside say little. Returns whether any was added."""
+    before, inputs = len(account), len(account.target.inputs)
+    rng = np.random.default_rng(account.run.settings.seed)
+    half = rng.random((2 + inputs, inputs))
+    half = np.vstack([half[:1].round(), on_faces(half[1:], rng)])
+    faces = place(account.target, np.stack([half, 1 - half], axis=1).reshape(-1, inputs))[: account.budget // 5]
+    account.buy(faces[~among(faces, account.everything().x)][: account.affordable], patience=-account.fitting_reserve)
+    return len(account) > before
 
 
 def _spread(account: Account, total: int) -> bool:

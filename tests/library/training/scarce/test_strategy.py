@@ -6,7 +6,7 @@ from surro.targets.builtin import builtins
 from surro.targets.source import Function
 from surro.training.metrics import nrmse
 from surro.training.progress import Watcher
-from surro.training.sampling import uniform
+from surro.training.sampling import on_faces, uniform
 
 KINK = "abs(a - b/2) + a"
 SQUARE = {"a": (0, 1), "b": (1, 2)}
@@ -52,6 +52,16 @@ def test_a_bound_on_the_relative_error_holds_across_decades():
     x = uniform(model.card.target, 5000, np.random.default_rng(1))
     assert model.card.tolerance_met
     np.testing.assert_allclose(model(x), Function.of_formulas(model.card.target).evaluate(x), rtol=1e-2)
+
+
+@pytest.mark.parametrize("goal", [{"max_abs_error": 0.03}, {"tolerance": 0.01}])
+def test_the_faces_are_looked_at_before_a_goal_is_claimed(goal):
+    model = surro.fit("sqrt(a) + b*c", dict.fromkeys("abc", (0, 1)), max_evaluations=100, time_limit=600, **goal)
+    rng = np.random.default_rng(1)
+    x = on_faces(rng.random((5000, 3)), rng)
+    largest = np.abs(model(x) - Function.of_formulas(model.card.target).evaluate(x)).max()
+    assert largest < 2 * model.card.metrics.max_abs_error
+    assert not model.card.tolerance_met or largest < goal.get("max_abs_error", np.inf)
 
 
 def test_a_cap_too_small_for_any_error_estimate_is_refused():
