@@ -17,6 +17,7 @@ from surro_service.api import metrics, problems
 _log = logging.getLogger(__name__)
 _SAFE_ID = re.compile(rb"[\w.:-]{1,100}")
 _ROUTINE = re.compile(r"/(predict|health|ready|metrics|v2.*|umbridge.*)")  # too frequent to log when they succeed
+_PROBE = re.compile(r"/(health|ready|v2/health/\w+)")  # for which "not yet" is an ordinary answer
 
 
 def given_id(headers: Mapping[bytes, bytes]) -> bytes | None:
@@ -48,7 +49,8 @@ class Observed:
         except Exception as error:
             failure = problems.failure(error)
             if failure.status >= 500:
-                _log.error("request failed", extra={"error": repr(error)}, exc_info=failure.status == 500)
+                log = _log.debug if failure.status == 503 and _PROBE.fullmatch(scope["path"]) else _log.error
+                log("request failed", extra={"error": repr(error)}, exc_info=failure.status == 500)
             if not started:
                 await problems.response(scope["path"], failure)(scope, receive, noted)
 
@@ -58,6 +60,6 @@ def _note(scope: Scope, status: int, seconds: float) -> None:
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
     metrics.recorder(method, getattr(scope.get("route"), "path", "other"), status)(seconds)
     if status >= 400 or not _ROUTINE.fullmatch(scope["path"]):
-        log = _log.debug if method == "GET" and status < 400 else _log.info
+        log = _log.debug if method == "GET" and (status < 400 or _PROBE.fullmatch(scope["path"])) else _log.info
         facts = {"method": method, "path": scope["path"][:200], "status": status, "ms": round(1000 * seconds, 1)}
         log("request", extra=facts)

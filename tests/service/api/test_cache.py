@@ -139,6 +139,10 @@ def test_loaded_models_answer_while_the_database_is_down(pair, clients):
             for answer in ask(clients[0], "unloaded"), pair.http.get("/models"), pair.http.get("/ready"):
                 assert "database" in problem(answer, 503)["detail"]
             assert pair.http.get("/health").status_code == 200
+            assert {event.get("path") for event in pair.events() if event.get("status") == 503} == {
+                "/predict",
+                "/models",
+            }
             assert counts(pair)["surro_database_up", ()] == 0
         finally:
             database.executescript("".join(f"ALTER TABLE away_{name} RENAME TO {name};" for name in tables))
