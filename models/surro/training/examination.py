@@ -10,7 +10,7 @@ from surro.training.extremes import HALVINGS, TRIES, cliffs, climb
 from surro.training.metrics import joined
 from surro.training.outcome import Fitted, Outcome
 from surro.training.run import Run
-from surro.training.sampling import locate, on_faces, place, spread_out, uniform
+from surro.training.sampling import locate, on_faces, place, spread_out, uniform, valued
 from surro.training.scaling import one_sign, rests_on_few
 
 TEST_POINTS = 20_000
@@ -47,9 +47,8 @@ def evidence(function: Function, network: Network, run: Run, most_evaluations: f
 
 def compare(function: Function, network: Network, x: Array) -> Samples:
     """The function and the network at those of the points where the function has a value."""
-    y = function.evaluate(x)
-    known = np.isfinite(y).all(axis=1)
-    return Samples(x[known], y[known], network(x[known]))
+    rows = valued(function, x)
+    return Samples(rows.x, rows.y, network(rows.x))
 
 
 def _search(function: Function, network: Network, typical: Samples, count: int, rng: np.random.Generator) -> Samples:

@@ -46,6 +46,12 @@ def nrmse(y: Array, predicted: Array) -> Array:
         return np.fmin(rms(predicted - y) / unit, _LARGEST)
 
 
+def worst_mse(y: Array, predicted: Array) -> float:
+    """The largest of the columns' mean squared errors."""
+    with np.errstate(all="ignore"):
+        return float(np.fmin(rms(predicted - y).max(), _LARGEST) ** 2)
+
+
 def _regression(target: Target, samples: Samples, everything: Samples, j: int) -> Errors:
     y, predicted = samples.y[:, [j]], samples.predicted[:, [j]]
     typical = float(nrmse(y, predicted)[0])

@@ -5,7 +5,7 @@ from scipy.stats import qmc
 
 from surro.arrays import Array, Mask
 from surro.targets.definition import Target
-from surro.targets.source import box
+from surro.targets.source import Function, Table, box
 
 WIDE_RATIO = 20
 
@@ -61,3 +61,10 @@ def _is_log(target: Target) -> Mask:
 def uniform(target: Target, count: int, rng: np.random.Generator) -> Array:
     """Independent points from the distribution on which errors are measured."""
     return place(target, rng.random((count, len(target.inputs))))
+
+
+def valued(function: Function, x: Array) -> Table:
+    """Those of the points at which the function has a value, and the values."""
+    y = function.evaluate(x)
+    finite = np.isfinite(y).all(axis=1)
+    return Table(function.target, x[finite], y[finite])

@@ -14,17 +14,17 @@ from surro.training.automatic import batches
 from surro.training.automatic.growth import Growth
 from surro.training.automatic.judge import Judge, Verdict
 from surro.training.automatic.learner import Learner
-from surro.training.automatic.outputs import combined, part
 from surro.training.automatic.pool import Pool
 from surro.training.automatic.race import Lap, race
 from surro.training.automatic.separating import Separating, in_turns
 from surro.training.automatic.shapes import FOR_BATCHES, FOR_GROWING, frame_of
 from surro.training.automatic.task import Task
 from surro.training.goal import Goal
+from surro.training.metrics import worst_mse
 from surro.training.mlp import Mlp
 from surro.training.outcome import Fitted
+from surro.training.outputs import combined, part
 from surro.training.run import Run
-from surro.training.scaling import rms
 
 _MOST_NETWORKS = 8  # each output has its own, up to here
 _SEPARATING_SHARE = 0.4  # of the time, at most
@@ -68,8 +68,8 @@ def learn(
     elif working:
         reason = run.time_reason
     methods = {name: judge.method for task, judge in zip(tasks, judges, strict=True) for name in task.names}
-    train_rmse = rms(network(pool.x[:4096]) - pool.y[:4096]).max()
-    return Fitted(network, reason, float(min(train_rmse, 1e150) ** 2), Findings(used={"method": dict(methods)}))
+    train_mse = worst_mse(pool.y[:4096], network(pool.x[:4096]))
+    return Fitted(network, reason, train_mse, Findings(used={"method": dict(methods)}))
 
 
 def _attempts(task: Task, judge: Judge, seconds: Callable[[], float]) -> Iterator[Verdict]:

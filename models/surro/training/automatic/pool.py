@@ -6,7 +6,7 @@ from scipy.stats import qmc
 from surro.arrays import Array
 from surro.errors import TrainingFailed
 from surro.targets.source import Function
-from surro.training.sampling import locate, on_faces, place, spread_out, toward_edges, uniform
+from surro.training.sampling import locate, on_faces, place, spread_out, toward_edges, uniform, valued
 from surro.training.scaling import rests_on_few
 
 _MOST_POINTS, _MOST_VALUES = 400_000, 6_000_000
@@ -66,10 +66,8 @@ class Pool:
         self.x, self.y = np.vstack([x, self.x]), np.vstack([y, self.y])
 
     def valued(self, x: Array) -> tuple[Array, Array]:
-        """Those of the points at which the function has a value, and the values."""
-        y = self._evaluate(x)
-        finite = np.isfinite(y).all(axis=1)
-        return x[finite], y[finite]
+        rows = valued(self.function, x)
+        return rows.x, rows.y
 
     def _focus(self) -> None:
         """Where a few points carry an output's variance, there is a narrow peak: home in on it, and keep to it."""

@@ -18,10 +18,10 @@ from surro.training.mlp import Mlp
 from surro.training.outcome import Fitted
 from surro.training.recipe import coding, shapes, sizes
 from surro.training.recipe.descent import Stage, descend
-from surro.training.recipe.design import at_most, draw, known, stacked, take
+from surro.training.recipe.design import at_most, draw, stacked, take
 from surro.training.recipe.method import Method
 from surro.training.run import Run
-from surro.training.sampling import uniform
+from surro.training.sampling import uniform, valued
 
 _LADDER = [(6,), (10, 6), (16, 10), (24, 16), (32, 24), (48, 32)]
 _FIRST_POINTS, _MOST_ROWS = 1024, 30_000
@@ -47,7 +47,7 @@ def learn(function: Function, goal: Goal, run: Run, most_evaluations: float) -> 
         network, weights = _train(ladder[learner.rung], learner, rows, best, run)
         wanted = np.clip(80 / max(learner.error / 2, goal.tolerance[0]), 2000, _most_probed(target))
         count = int(min(wanted, max(most_evaluations / 50, 1), max(end - run.evaluations, 0)))
-        probe = known(function, uniform(target, count, run.rng))
+        probe = valued(function, uniform(target, count, run.rng))
         wrong = _wrong(network, probe)
         met = surely_below(int(wrong.sum()), len(wrong), goal.tolerance[0])
         if met or best is None or wrong.sum() <= _wrong(best, probe).sum():
@@ -59,7 +59,7 @@ def learn(function: Function, goal: Goal, run: Run, most_evaluations: float) -> 
         if _wrong(network, rows).mean() > error / 2:  # more points alone would not help
             learner = _grown(learner, ladder, run.rng)
         count = int(min(np.clip(len(rows.x) / 5, 256, 2000), max(most_evaluations / 16, 1), end - run.evaluations))
-        near = known(function, _near_boundary(target, network, count, error, run.rng))
+        near = valued(function, _near_boundary(target, network, count, error, run.rng))
         rows = stacked(at_most(rows, _MOST_ROWS, run.rng), near, take(probe, np.flatnonzero(wrong)[:count]))
 
 

@@ -11,7 +11,7 @@ from surro.model.settings import SamplingSettings
 from surro.targets.definition import Target
 from surro.targets.source import Function, Table
 from surro.training.recipe.sizes import Split, grid_side
-from surro.training.sampling import place, sobol, spread_out, toward_edges
+from surro.training.sampling import place, sobol, spread_out, toward_edges, valued
 from surro.training.tables.folds import conditions
 
 
@@ -31,16 +31,10 @@ def draw(function: Function, method: str | None, points: int, rng: np.random.Gen
     x = place(function.target, unit)
     if method is None:
         x[::3] = place(spread_out(function.target), unit[::3])
-    rows = known(function, x)
+    rows = valued(function, x)
     if len(rows.x) < 2:
         raise TrainingFailed(f"the function gave a value at {len(rows.x)} of {len(x):,} points, too few to train on")
     return rows
-
-
-def known(function: Function, x: Array) -> Table:
-    y = function.evaluate(x)
-    finite = np.isfinite(y).all(axis=1)
-    return Table(function.target, x[finite], y[finite])
 
 
 def _unit_design(method: str | None, points: int, inputs: int, rng: np.random.Generator) -> Array:

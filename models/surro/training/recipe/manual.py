@@ -16,7 +16,7 @@ from surro.training.examination import TEST_POINTS, evidence, examine
 from surro.training.extent import table_domain
 from surro.training.feasibility import is_manual, sets_training
 from surro.training.goal import Goal
-from surro.training.metrics import joined
+from surro.training.metrics import joined, worst_mse
 from surro.training.outcome import Fitted, Outcome
 from surro.training.recipe import boundary, sizes
 from surro.training.recipe.descent import Stage
@@ -27,7 +27,6 @@ from surro.training.recipe.shapes import Hidden, mlp_of, to_try
 from surro.training.recipe.sizes import Split
 from surro.training.recipe.trials import compete
 from surro.training.run import Run
-from surro.training.scaling import rms
 from surro.training.tables import learning as tables
 from surro.training.tables.folds import conditions, deal
 
@@ -107,9 +106,7 @@ class _Recipe:
         if self.target.classes:
             return None
         seen = self.compare(network, rows)
-        with np.errstate(all="ignore"):
-            mse = float(np.square(rms(seen.predicted - seen.y).max()))
-        return mse if math.isfinite(mse) else None
+        return worst_mse(seen.y, seen.predicted)
 
     def _sampling_used(self, parts: Parts) -> JsonValue:
         counts = {f"{name}_points": len(rows.x) if rows else 0 for name, rows in vars(parts).items()}
@@ -137,11 +134,8 @@ def _from_function(function: Function, recipe: _Recipe) -> Outcome:
     most = min(_spare(run), recipe.testable, max(points / 4, _FEWEST_FRESH, _TEST_SECONDS / seconds_each))
     if parts.test is None:
         return examine(function, fitted, run, most)
-    extremes = (
-        evidence(function, fitted.network, run, most)[1]
-        if recipe.goal.bounds_largest and most >= _FEWEST_FRESH
-        else None
-    )
+    searched = recipe.goal.bounds_largest and most >= _FEWEST_FRESH
+    extremes = evidence(function, fitted.network, run, most)[1] if searched else None
     return Outcome(fitted, recipe.compare(fitted.network, parts.test), "holdout", extremes)
 
 

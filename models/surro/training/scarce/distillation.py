@@ -11,7 +11,7 @@ from surro.targets.source import Function
 from surro.training import automatic
 from surro.training.examination import evidence
 from surro.training.goal import Goal
-from surro.training.metrics import joined, measure
+from surro.training.metrics import joined, measure, worst_mse
 from surro.training.outcome import Fitted, Outcome
 from surro.training.run import Run
 from surro.training.sampling import uniform
@@ -41,7 +41,7 @@ def distil(teacher: Teacher, reason: StopReason, run: Run) -> Outcome:
     elif reason == "tolerance":
         reason = student.stop_reason if student.stop_reason in ("time_limit", "deadline") else "stalled"
     findings = student.findings.model_copy(update={"used": student.findings.used | {"teacher_points": len(known.x)}})
-    train_mse = float(min(rms(network(known.x) - known.y).max(), 1e150) ** 2)
+    train_mse = worst_mse(known.y, network(known.x))
     return Outcome(Fitted(network, reason, train_mse, findings), typical, "cross_validation", extremes)
 
 

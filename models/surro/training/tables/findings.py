@@ -11,10 +11,10 @@ from surro.model.network import Network
 from surro.model.samples import Samples
 from surro.targets.definition import Target
 from surro.targets.source import Table
-from surro.training.metrics import measure, nrmse
+from surro.training.metrics import measure, nrmse, worst_mse
 from surro.training.recipe.coding import decoder_for
 from surro.training.run import Run
-from surro.training.scaling import rms, standardising
+from surro.training.scaling import standardising
 from surro.training.tables.coding import features
 from surro.training.tables.contest import Contest
 from surro.training.tables.learner import Pace
@@ -87,6 +87,4 @@ def train_mse(table: Table, network: Network, rng: np.random.Generator) -> float
     if table.target.classes:
         return None
     rows = rng.permutation(len(table.x))[: int(np.clip(5e8 / network.work, 200, 20_000))]
-    with np.errstate(all="ignore"):
-        mse = float(np.square(rms(network(table.x[rows]) - table.y[rows]).max()))
-    return mse if math.isfinite(mse) else None
+    return worst_mse(table.y[rows], network(table.x[rows]))

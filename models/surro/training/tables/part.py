@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 
 from surro.arrays import Indices
-from surro.model.network import Decoder, Encoder, Layer, Member, Network
+from surro.model.network import Encoder, Member, Network
 from surro.targets.source import Table
 from surro.training.goal import DEFAULT_NRMSE, Goal
 from surro.training.metrics import measure
+from surro.training.outputs import combined, part
 from surro.training.recipe.coding import decoder_for
 from surro.training.tables.coding import decoding
 from surro.training.tables.contest import Contest
@@ -47,7 +48,7 @@ class Part:
         outliers = find_outliers(rows, pace.share(0.75))
         resumed = run.resumed if len(folds) == 1 else None  # it has seen the other folds
         if resumed and not target.classes:
-            resumed = _cut(resumed, outputs)
+            resumed = part(resumed, outputs)
         decoder = resumed.decoder if resumed else decoding(rows.without(outliers.rows), pace)
         most = (run.settings.network.max_weights or math.inf) * len(outputs) / len(target.outputs)
         width = len(target.classes or target.outputs)
@@ -60,15 +61,14 @@ class Part:
 
     @property
     def has_goal(self) -> bool:
-        return bool(np.isfinite([self.goal.tolerance, self.goal.max_abs_error, self.goal.max_rel_error]).any())
+        return bool(np.isfinite(self.goal.bounds).any())
 
     @property
     def enough(self) -> float:
         """A loss that there is no need to better. With no goal, it is that of a formula's usual tolerance."""
         if not self.has_goal:
             return DEFAULT_NRMSE**2
-        bounded = np.isfinite([self.goal.max_abs_error, self.goal.max_rel_error]).any()
-        return 0.0 if bounded else float(min(self.goal.tolerance.min(), 1e-3)) ** 2
+        return 0.0 if self.goal.bounds_largest else float(min(self.goal.tolerance.min(), 1e-3)) ** 2
 
     def meets_goal(self) -> bool:
         return bool(self.goal.met(measure(self.contest.rows.table.target, self.contest.samples(), "holdout")))
@@ -79,21 +79,5 @@ class Part:
 
 
 def joined(parts: list[Part], members: list[list[Member]]) -> Network:
-    """Each part's members give 0 for the other parts' columns."""
-    decoders = [part.contest.rows.decoder for part in parts]
-    centre, scale, sign = np.hstack([[d.centre, d.scale, d.sign] for d in decoders])
-    padded = [_padded(member, (i, len(parts) - 1 - i)) for i, own in enumerate(members) for member in own]
-    return Network(parts[0].contest.rows.encoder, tuple(padded), Decoder(centre, scale, sign, decoders[0].softmax))
-
-
-def _padded(member: Member, margins: tuple[int, int]) -> Member:
-    *hidden, last = member
-    return (*hidden, Layer(np.pad(last.weight, [margins, (0, 0)]), np.pad(last.bias, margins), last.activation))
-
-
-def _cut(network: Network, columns: Indices) -> Network:
-    """The part that `joined` was given for these columns."""
-    cut = [(*hidden, Layer(a.weight[columns], a.bias[columns], a.activation)) for *hidden, a in network.members]
-    whole = network.decoder
-    decoder = Decoder(whole.centre[columns], whole.scale[columns], whole.sign[columns])
-    return Network(network.encoder, tuple(m for m in cut if m[-1].weight.any() or m[-1].bias.any()), decoder)
+    pairs = zip((each.contest.rows for each in parts), members, strict=True)
+    return combined([Network(rows.encoder, tuple(own), rows.decoder) for rows, own in pairs])

@@ -101,7 +101,7 @@ def test_scalings_obey_declared_logarithms_and_categories(scaling):
 
 
 def test_a_log_output_must_keep_its_sign():
-    with pytest.raises(InvalidInput, match="'y0' has a log scale"):
+    with pytest.raises(InvalidInput, match="'y0' reaches or crosses zero"):
         fit(table(X, X[:, 0], scales={"y0": "log"}), network={"hidden": []})
 
 
@@ -230,7 +230,7 @@ def test_a_search_keeps_its_checkpoint_when_no_time_is_left():
     last = fit("sine_ratio", **options)[0].card.trials[-1].hidden
     first, _ = fit("sine_ratio", **options | {"network": {"hidden": last}})
     again, _ = fit("sine_ratio", Checkpoint(first.network, step=40, seconds=61, evaluations=0), **options)
-    assert again([0.3, 0.4]) == first([0.3, 0.4])
+    np.testing.assert_array_equal(*(model.network.members[0][0].weight for model in (again, first)))
 
 
 @pytest.mark.parametrize("test_fraction", [0, 0.4])
