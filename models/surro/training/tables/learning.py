@@ -56,7 +56,7 @@ def _folds(table: Table, run: Run) -> tuple[list[Indices], Method]:
         raise InvalidInput("a table needs at least 2 rows: one to learn from, and one to measure the error on")
     condition = conditions(table.x)
     folds = deal(table, condition, np.random.default_rng(settings.seed))
-    values = rows * max(len(divide(table.y.shape[1])), table.x.shape[1] / 100)
+    values = rows * max(len(divide(table.y.shape[1], table.x.shape[1], math.inf)), table.x.shape[1] / 100)
     many = rows > (MANY_ROWS if condition.max() > 200 else 10 * MANY_ROWS)
     rushed = rows > 400 and values > _VALUES_A_SECOND * min(settings.time_limit, settings.deadline)
     late = run.resumed is not None and run.remaining < settings.time_limit / 2
@@ -64,7 +64,10 @@ def _folds(table: Table, run: Run) -> tuple[list[Indices], Method]:
 
 
 def _learn(table: Table, folds: list[Indices], goal: Goal, run: Run) -> tuple[Fitted, Samples]:
-    pace, encoder, outputs = Pace(run, math.inf), features(table), divide(table.y.shape[1])
+    pace, encoder, cap = Pace(run, math.inf), features(table), run.settings.network.max_weights or math.inf
+    if (len(encoder.source) + 1) * len(table.target.classes or table.target.outputs) > cap:
+        encoder = features(table, logs=False)
+    outputs = divide(table.y.shape[1], len(encoder.source), cap)
     turns = pace.share(_PREPARING).turns(len(outputs))
     parts = [Part.start(table, own, encoder, folds, goal, turn) for own, turn in zip(outputs, turns, strict=True)]
     _try_learners(parts, pace.share(_TRYING))

@@ -24,9 +24,10 @@ MAX_PARTS = 8
 _ROUNDING = 1e-24  # a loss that nothing will better
 
 
-def divide(outputs: int) -> list[Indices]:
-    """Each output is a part of its own, unless there are many."""
-    return np.split(np.arange(outputs), outputs if outputs <= MAX_PARTS else 1)
+def divide(outputs: int, features: int, most_weights: float) -> list[Indices]:
+    """Each output is a part of its own, unless there are many, or too few weights for each to have a linear map."""
+    apart = outputs <= MAX_PARTS and outputs**2 * (features + 1) <= most_weights
+    return np.split(np.arange(outputs), outputs if apart else 1)
 
 
 @dataclass(frozen=True)

@@ -177,6 +177,13 @@ def test_a_tolerance_ends_the_work_and_a_cap_bounds_the_size(rng):
     assert capped.card.metrics.nrmse < 0.05
 
 
+def test_the_lowest_cap_on_the_weights_leaves_a_linear_map(rng):
+    x = np.exp(8 * rng.random((40, 2)))
+    model = trained(table(x, x @ [[1, 2, -1], [-3, -1, 1]]), network={"max_weights": 9})
+    assert model.network.weights == 9
+    assert model.card.metrics.nrmse < 1e-3
+
+
 def test_a_small_table_ends_by_itself_and_can_be_repeated(rng):
     x = rng.random((30, 2))
     rows = table(x, wavy(x) + 0.1 * rng.standard_normal(30))
