@@ -14,6 +14,8 @@ from surro.training.recipe.sizes import Split, grid_side
 from surro.training.sampling import place, sobol, spread_out, toward_edges, valued
 from surro.training.tables.folds import conditions
 
+_FEWEST_CONDITIONS = 10
+
 
 @dataclass(frozen=True)
 class Parts:
@@ -53,20 +55,25 @@ def _unit_design(method: str | None, points: int, inputs: int, rng: np.random.Ge
 
 def divide(rows: Table, split: Split, sampling: SamplingSettings, rng: np.random.Generator) -> Parts:
     """At random. Validation rows are as noisy as training rows, and test rows are left as they are."""
-    test, others = _held_out(rows.x, split.test, rng)
+    test, others = _held_out(rows, split.test, rng)
     seen, count = spoiled(take(rows, others), sampling, rng), min(split.validation, len(others) - 1)
     validation, training = take(seen, slice(count)), take(seen, slice(count, None))
     return Parts(training, validation if count else None, take(rows, test) if split.test else None)
 
 
-def _held_out(x: Array, count: int, rng: np.random.Generator) -> list[Indices]:
-    """As near to `count` rows as keeps replicates together, and the rest; in random order."""
-    order = rng.permutation(len(x))
-    _, first, condition = np.unique(conditions(x)[order], return_index=True, return_inverse=True)
-    places = first[condition]
-    if count and len(starts := np.flatnonzero(np.diff(np.sort(places))) + 1):
-        count = int(starts[np.abs(starts - count).argmin()])
-    return np.split(order[np.argsort(places, kind="stable")], [count])
+def _held_out(rows: Table, count: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """As near to `count` rows as keeps replicates together, and the rest; in random order.
+
+    Where nothing lies between the conditions, or they are very few, the model must see them all, and they are split.
+    """
+    order = rng.permutation(len(rows.x))
+    _, first, condition = np.unique(conditions(rows.x)[order], return_index=True, return_inverse=True)
+    if not count or len(first) < _FEWEST_CONDITIONS or all(column.categories for column in rows.target.inputs):
+        return order[:count], order[count:]
+    places = first[condition]  # of each row's first replicate
+    ends = np.sort(first)[1:]
+    held = places < ends[np.abs(np.searchsorted(np.sort(places), ends) - count).argmin()]
+    return order[held], order[~held]
 
 
 def spoiled(rows: Table, sampling: SamplingSettings, rng: np.random.Generator) -> Table:

@@ -160,7 +160,7 @@ def _from_table(table: Table, recipe: _Recipe) -> Outcome:
     count, spoiled = len(rows.x), sampling.noise or sampling.outliers
     if _only_rows_are_set(table.target, recipe.run.settings) and not sampling.test_fraction and not spoiled:
         return tables.learn(rows, recipe.goal, recipe.run)
-    scarce = count < _SCARCE_ROWS and not options.max_steps and named(options) not in RULES
+    scarce = conditions(rows.x).max() + 1 < _SCARCE_ROWS and not options.max_steps and named(options) not in RULES
     if sampling.test_fraction == 0 or (sampling.test_fraction is None and scarce):
         return _cross_validate(rows, recipe)
     parts = divide(rows, Split.of(count, sampling, _VALIDATION, min(_TEST, TEST_POINTS / count)), sampling, recipe.rng)

@@ -45,3 +45,12 @@ def test_a_split_uses_each_row_once_and_keeps_test_rows_clean(count, validation,
     assert (parts.training.x != parts.training.y).all()
     for fraction, part in ((validation, parts.validation), (test, parts.test)):
         assert fraction is None or abs((len(part.x) if part else 0) - fraction * count) <= 1
+
+
+@pytest.mark.parametrize(("levels", "shared"), [(3, 3), (20, 0)])
+def test_replicates_stay_together_unless_the_levels_are_few(levels, shared):
+    x, sampling = np.repeat(np.arange(levels), 50), SamplingSettings(test_fraction=0.2)
+    parts = divide(table(x, x), Split.of(len(x), sampling, 0.15), sampling, np.random.default_rng(0))
+    assert len(parts.test.x) == 10 * levels
+    assert len(np.intersect1d(parts.test.x, parts.training.x)) == shared
+    assert np.isin(parts.validation.x, parts.training.x).all()
