@@ -27,6 +27,7 @@ MOST_TAUGHT = 1000  # points
 SURVEY = (8, 64, 256, 1024)  # points by which a function must still seem cheap: a rare hang can make it dear
 _TRIAL = 200  # points that a teacher may try, when there will be enough to train directly
 _PLENTY, _CHEAP_SECONDS = 20_000, 1e-4  # from so many calls this quick, a teacher saves less than it costs
+_FEWEST_DIRECT = 40  # points that leave some to test and to choose on
 _GROWTH = 1.5
 _MARGIN = 0.6  # the rounds end at this share of the goal: an estimate can be low, and distilling adds a little
 
@@ -43,12 +44,19 @@ def plentiful(account: Account) -> bool:
 def spend(account: Account, goal: Goal) -> Outcome:
     if account.cap < FEWEST_POINTS:
         raise InvalidInput(f"max_evaluations is {account.cap}, but a model and its error need at least {FEWEST_POINTS}")
-    if plentiful(account) or len(account) > MOST_TAUGHT:
+    if plentiful(account) or len(account) > MOST_TAUGHT or _too_slow_to_teach(account):
         return _directly(account, goal)
     teacher = _in_rounds(account, goal)
     if teacher is None:
         return _directly(account, goal)
     return distil(teacher, "tolerance" if teacher.shortfall.max() <= _MARGIN else account.limit, account.run)
+
+
+def _too_slow_to_teach(account: Account) -> bool:
+    """Each output has its own processes, and even their first fits could leave the network no time."""
+    points, settings = account.budget if account.budget <= MOST_TAUGHT else _TRIAL, account.run.settings
+    seconds = len(account.target.outputs) * (0.02 + 0.2 * (points / MOST_TAUGHT) ** 2)  # on a nominal core
+    return points >= _FEWEST_DIRECT and seconds > 0.7 * min(settings.time_limit, settings.deadline)
 
 
 def _in_rounds(account: Account, goal: Goal) -> Teacher | None:

@@ -64,6 +64,12 @@ def test_the_faces_are_looked_at_before_a_goal_is_claimed(goal):
     assert not model.card.tolerance_met or largest < goal.get("max_abs_error", np.inf)
 
 
+def test_many_outputs_and_little_time_go_without_a_teacher():
+    card = surro.fit({f"y{j}": f"a + {j}*b" for j in range(100)}, SQUARE, max_evaluations=1000, time_limit=20).card
+    assert (card.metrics.method, card.tolerance_met) == ("fresh", True)
+    assert card.evaluations <= 1000
+
+
 def test_a_cap_too_small_for_any_error_estimate_is_refused():
     with pytest.raises(surro.InvalidInput, match="at least 3"):
         surro.fit("a * b", SQUARE, max_evaluations=2)
