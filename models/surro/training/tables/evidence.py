@@ -116,7 +116,7 @@ class _Training:
         for step in range(1, steps + 1):
             if pace.lacks():
                 break
-            state = lm.step(problem, state)
+            state = lm.step(problem, state, pace.run.pulse)
             if step % _INTERVAL == 0 and (step > _WARM_UP or not cold):
                 posterior, trust = self._reconsidered(replace(posterior, weights=state.weights), problem, total)
                 problem, total = self._problem(posterior, trust)
