@@ -2,12 +2,10 @@
 
 import json
 import math
-import re
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from itertools import filterfalse
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -33,7 +31,6 @@ _STATUSES: dict[type[SurroError], int] = {  # a subclass comes before its base
 }
 _MOST_FAULTS = 10
 _LONGEST_DETAIL = 4000
-_UNION_MEMBER = re.compile(r"constrained-\w+|[\w-]+\[.*\]")  # which pydantic puts in a location, as if a field
 
 _Document = TypeVar("_Document", bound=BaseModel)
 
@@ -98,17 +95,13 @@ def validated(kind: type[_Document], fields: Any, *others: str, text: bool = Fal
 
 def _described(fault: Mapping[str, Any], fields: Sequence[str]) -> str:
     parts = [str(part)[:100] for part in fault["loc"]]
+    place = ".".join(parts)
     if fault["type"] == "extra_forbidden":
-        return f"unknown field {_place(parts[:-1], parts[-1])!r}.{suggestion(parts[-1], fields)}".removesuffix(".")
-    place = _place(parts)
+        return f"unknown field {place!r}.{suggestion(parts[-1], fields)}".removesuffix(".")
     message = fault["msg"].removeprefix("Value error, ")
     if fault["type"] not in ("missing", "value_error"):
         message += f", but got {reprlib.repr(fault['input'])}"
     return f"{place}: {message}" if place and place != "body" else str(message).replace("Field", "a JSON body is", 1)
-
-
-def _place(parts: Sequence[str], *last: str) -> str:
-    return ".".join([*filterfalse(_UNION_MEMBER.fullmatch, parts), *last])
 
 
 def _plain(value: object) -> object:

@@ -16,7 +16,6 @@ from tests.service.wire import problem
         (b'{"target": "sine_ratio", "time_limit": NaN}', 422, "time_limit"),
         (b'{"target": "sine_ratio", "seed": "1"}', 422, "seed: Input should be a valid integer, but got '1'"),
         (b'{"target": "sine_ratio", "target": "circle"}', 422, "duplicate field 'target'"),
-        (b'{"target": "circle", "tolerance": true}', 422, "tolerance: Input should be a valid number"),
         (b'{"target": "\\udc00"}', 422, "surrogate"),
         (b'{"seed": ' + b"9" * 5000 + b"}", 422, "digits"),
         (b"[" * (MAX_DEPTH + 1) + b"]" * (MAX_DEPTH + 1), 422, "nested"),
