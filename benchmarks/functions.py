@@ -91,7 +91,8 @@ CASES = [
           held_out=True),
     _case("otl_circuit", "smooth",
           f"((12*Rb2/(Rb1 + Rb2) + 0.74)*{_OTL_GAIN} + 11.35*Rf + 0.74*Rf*{_OTL_GAIN}/Rc1) / ({_OTL_GAIN} + Rf)",
-          {"Rb1": (50, 150), "Rb2": (25, 70), "Rf": (0.5, 3), "Rc1": (1.2, 2.5), "Rc2": (0.25, 1.2), "beta": (50, 300)}),
+          {"Rb1": (50, 150), "Rb2": (25, 70), "Rf": (0.5, 3), "Rc1": (1.2, 2.5), "Rc2": (0.25, 1.2),
+           "beta": (50, 300)}),
     _case("hartmann6", "smooth", _hartmann(
         [[10, 3, 17, 3.5, 1.7, 8], [0.05, 10, 17, 0.1, 8, 14], [3, 3.5, 1.7, 10, 17, 8], [17, 8, 0.05, 10, 0.1, 14]],
         [[1312, 1696, 5569, 124, 8283, 5886], [2329, 4135, 8307, 3736, 1004, 9991],
@@ -115,6 +116,12 @@ CASES = [
     _case("michalewicz", "rough", "-sin(x1)*sin(x1^2/pi)^20 - sin(x2)*sin(2*x2^2/pi)^20", _cube(2, 0, pi)),
     _case("ackley", "rough", "20 + e - 20*exp(-0.2*sqrt((x1^2 + x2^2)/2)) - exp((cos(2*pi*x1) + cos(2*pi*x2))/2)",
           _cube(2, -5, 5), held_out=True),
+    _case("bukin", "rough", "100*sqrt(abs(x2 - 0.01*x1^2)) + 0.01*abs(x1 + 10)", {"x1": (-15, -5), "x2": (-3, 3)},
+          held_out=True),
+    _case("shekel", "rough", "".join(
+        f" - 1/({_over('({x} - {0})^2', centre)} + {width})"
+        for centre, width in [([4] * 4, 0.1), ([1] * 4, 0.2), ([8] * 4, 0.2), ([6] * 4, 0.4), ([3, 7, 3, 7], 0.4)]),
+        _cube(4, 0, 10), held_out=True),
     _case("genz_discontinuous", "rough", "where(x1 > 0.6 or x2 > 0.45, 0, exp(1.5*x1 + 2*x2 + 0.8*x3))", _cube(3)),
     _case("genz_continuous", "rough",
           f"exp(-({_over('{0}*abs({x} - {1})', [3, 2, 4, 1.5], [0.35, 0.7, 0.5, 0.2])}))", _cube(4), held_out=True),
@@ -130,7 +137,8 @@ CASES = [
           f"22.064e6*exp(647.096/T*(-7.85951783*{_COLDNESS} + 1.84408259*{_COLDNESS}^1.5 - 11.7866497*{_COLDNESS}^3"
           f" + 22.6807411*{_COLDNESS}^3.5 - 15.9618719*{_COLDNESS}^4 + 1.80122502*{_COLDNESS}^7.5))",
           {"T": (273.16, 647.096)}),
-    _case("arrhenius", "decades", "1e13*c^1.5*exp(-Ea/(8.314*T))", {"T": (300, 1200), "Ea": (4e4, 1.1e5), "c": (0.1, 2)}),
+    _case("arrhenius", "decades", "1e13*c^1.5*exp(-Ea/(8.314*T))",
+          {"T": (300, 1200), "Ea": (4e4, 1.1e5), "c": (0.1, 2)}),
     _case("planck", "decades", "1.191e-16/w^5/expm1(0.014388/(w*T))", {"w": (5e-7, 2e-5), "T": (600, 6000)},
           held_out=True),
 ]
