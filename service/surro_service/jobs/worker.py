@@ -14,6 +14,7 @@ from threading import Event, Lock, Thread
 from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
+from dbos import error as dbos_error
 
 from surro_service import logs
 from surro_service.jobs.heartbeat import Heartbeat
@@ -87,6 +88,7 @@ class Worker:
         def workflow(job: str) -> None:
             attempt(job)
 
+        logging.getLogger("dbos").addFilter(_is_news)
         DBOS.listen_queues(self._queues)
         DBOS.launch()
 
@@ -153,6 +155,11 @@ class Worker:
             self._store.attempts.hand_back(self._id)
         finally:
             os._exit(0)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """DBOS logs an error for a job that is cancelled just as it leaves the queue."""
+    return not (record.exc_info and isinstance(record.exc_info[1], dbos_error.DBOSAwaitedWorkflowCancelledError))
 
 
 def _release_memory() -> None:

@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -125,3 +126,13 @@ def test_the_queue_and_the_event_streams_have_limits(new_server):
     server.ask("POST", f"/jobs/{first['id']}/cancel")
     until(lambda: server.http.get(url).status_code == 200)
     server.submit("sine_ratio")
+
+
+def test_a_cancel_as_the_job_starts_is_no_error(server):
+    before = len(server.events())
+    for pause in range(0, 100, 5):
+        job = server.submit("circle", model="cancelled_at_once", tolerance=0)
+        time.sleep(pause / 1000)
+        assert server.ask("POST", f"/jobs/{job['id']}/cancel")["status"] == "cancelled"
+    assert server.train("reciprocal_sum", model="cancelled_at_once", tolerance=0.1)["version"] == 1
+    assert [event for event in server.events()[before:] if event["level"] == "error"] == []
