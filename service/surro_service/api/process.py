@@ -1,4 +1,4 @@
-"""One API process. The supervisor starts each as `python -m surro_service.api.process LISTENER_FD RUNTIME_DIR`."""
+"""One API process. The supervisor runs this module with the arguments `LISTENER_FD RUNTIME_DIR INDEX COUNT`."""
 
 import ctypes
 import gc
@@ -9,12 +9,13 @@ from pathlib import Path
 from threading import Thread
 
 from surro_service import logs
+from surro_service.api.acceptor import Seat
 from surro_service.settings import ServiceSettings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # glibc's
 
 
-def run(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path) -> None:
+def run(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path, seat: Seat) -> None:
     logs.configure(settings)
     # NumPy and prometheus-client read these when they are imported.
     os.environ.update(OPENBLAS_NUM_THREADS="1", PROMETHEUS_MULTIPROC_DIR=str(runtime_dir))
@@ -27,9 +28,9 @@ def run(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path) -
     compiler.start()
     from surro_service.api.server import Server
 
-    server = Server(settings, runtime_dir)
+    server = Server(settings, listener, runtime_dir, seat)
     compiler.join()
-    server.run([listener])
+    server.run()
 
 
 def _return_large_blocks() -> None:
@@ -41,4 +42,4 @@ def _return_large_blocks() -> None:
 
 
 if __name__ == "__main__":
-    run(ServiceSettings(), socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]))
+    run(ServiceSettings(), socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]), Seat(*map(int, sys.argv[3:])))

@@ -8,6 +8,7 @@ to the application, which is therefore the one place that errors come from.
 
 import asyncio
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from time import perf_counter
@@ -83,9 +84,9 @@ class ShortCut:
 
 
 class Protocol(HttpToolsProtocol):
-    def __init__(self, short_cut: ShortCut, **arguments: Any) -> None:
+    def __init__(self, short_cut: ShortCut, on_close: Callable[[], None], **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._short_cut = short_cut
+        self._short_cut, self._on_close = short_cut, on_close
         self._parsing = False  # whether uvicorn's parser is within a request
         self._head_bytes: int | None = None  # while it is within the headers, at most how many it has had
         self._active = False  # whether the short cut has been used since the keep-alive timer was set
@@ -192,6 +193,7 @@ class Protocol(HttpToolsProtocol):
         self._held = []
         self._unset_keepalive_if_required()
         super().connection_lost(exc)
+        self._on_close()
 
 
 def _without_upgrade(data: bytes) -> bytes:

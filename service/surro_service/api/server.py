@@ -18,6 +18,7 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from surro_service.api import formats
+from surro_service.api.acceptor import Acceptor, Seat
 from surro_service.api.board import Board
 from surro_service.api.cache import ModelCache
 from surro_service.api.guard import Guard, Guarded
@@ -36,7 +37,7 @@ _IDLE_SECONDS = 75  # longer than a proxy or a client keeps an idle connection, 
 
 
 class Server(uvicorn.Server):
-    def __init__(self, settings: ServiceSettings, runtime_dir: Path) -> None:
+    def __init__(self, settings: ServiceSettings, listener: socket.socket, runtime_dir: Path, seat: Seat) -> None:
         """`runtime_dir` is a folder that the processes of one `surro serve` share, and nothing else uses."""
         self._settings, self._store, self._scanning = settings, Store(settings), runtime_dir / "scanning"
         self._wanted, self._closing, self._exits = asyncio.Event(), asyncio.Event(), AsyncExitStack()
@@ -47,7 +48,6 @@ class Server(uvicorn.Server):
         config = uvicorn.Config(
             self._dispatch,
             interface="asgi3",
-            http=partial(Protocol, ShortCut(self._predictor, guard)),  # type: ignore[arg-type]
             ws="none",
             lifespan="off",
             log_config=None,
@@ -59,6 +59,8 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         super().__init__(config)
+        self._acceptor = Acceptor(listener, runtime_dir, seat, self.server_state.connections)
+        self._protocol = partial(Protocol, ShortCut(self._predictor, guard), self._acceptor.recount, config=config)
 
     async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._app.done():
@@ -83,12 +85,14 @@ class Server(uvicorn.Server):
         self._app = asyncio.create_task(self._load())
         self._exits.callback(self._store.close)
         self._exits.callback(asyncio.create_task(self._predictor.cache.follow()).cancel)
-        await super().startup(sockets)
+        await super().startup([])
+        self._acceptor.start(partial(self._protocol, server_state=self.server_state, app_state={}))
 
     async def main_loop(self) -> None:
         await asyncio.gather(super().main_loop(), self._app)  # an application that fails to load ends the process
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._closing.set()  # long polls and event streams end at once
-        await super().shutdown(sockets)
+        self._acceptor.close()
+        await super().shutdown()
         await self._exits.aclose()

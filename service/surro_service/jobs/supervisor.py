@@ -79,7 +79,11 @@ def _run(settings: ServiceSettings, listener: socket.socket | None) -> None:
             return Child(role, without_listener, settings.worker_niceness, once)
 
         children = [
-            *(Child("api", partial(_api, settings, listener, runtime_dir)) for _ in range(api_processes) if listener),
+            *(
+                Child("api", partial(_api, settings, listener, runtime_dir, index, api_processes))
+                for index in range(api_processes)
+                if listener
+            ),
             background("check", partial(_check, settings, refuse), once=True),
             *(background("worker", partial(_worker, settings, scanning)) for _ in range(workers)),
         ]
@@ -89,9 +93,9 @@ def _run(settings: ServiceSettings, listener: socket.socket | None) -> None:
             raise SurroError(refusal.recv() if refusal.poll() else "The store could not be opened; see the log.")
 
 
-def _api(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path) -> None:
+def _api(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path, index: int, count: int) -> None:
     os.environ.update(settings.environment())
-    sys.argv[1:] = [str(listener.detach()), str(runtime_dir)]
+    sys.argv[1:] = [str(listener.detach()), str(runtime_dir), str(index), str(count)]
     runpy.run_module("surro_service.api.process", run_name="__main__")
 
 

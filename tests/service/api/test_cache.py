@@ -1,5 +1,6 @@
 """Two API processes agree on which version answers, and count together, whatever happens to the store."""
 
+import socket
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -180,3 +181,15 @@ def test_metrics_are_summed_over_processes_and_outlive_them(pair, clients):
     assert gained["surro_predicted_rows_total", ("counted",)] == 32
     assert gained["surro_out_of_domain_rows_total", ("counted",)] == 22
     assert (gained["surro_queue_depth", ()], before["surro_workers", ()]) == (1, 0)
+
+
+def test_connections_that_open_together_are_shared_between_the_processes(pair, clients):
+    address = ("127.0.0.1", pair.settings["port"])
+    with ExitStack() as stack:
+        own = {stack.enter_context(socket.create_connection(address)).getsockname() for _ in range(200)}
+
+        def shares():
+            counts = [sum(c.raddr in own for c in process.net_connections()) for process in pair.children("api")]
+            return sum(counts) == len(own) and counts
+
+        assert min(until(shares)) >= len(own) / 5
