@@ -99,7 +99,7 @@ def lane(names: list[str]) -> tuple[list[Result], float]:
                 if case.name not in builtins():
                     definition = case.function.target.model_dump(include={"name", "inputs", "outputs"})
                     server.ask("POST", "/targets", json=definition)
-                with Client(server.url) as client:
+                with Client(server.url) as client, warnings.catch_warnings(action="ignore"):  # of missed goals
                     fit = partial(by_surro, server, client, case)
                     fits = fit(tolerance=0, time_limit=SECONDS), fit(tolerance=0, time_limit=0.5), fit(time_limit=5)
                 results.append(Result(case.name, {} if case.group == "decades" else by_peers(case), *fits))
@@ -133,7 +133,7 @@ def report(results: list[Result], mebibytes: float) -> None:
     for r in results:
         d = r.default
         cells = f"{d.seconds:.2f} | {d.weights:,} | {d.tolerance_met} | {d.reported:.1e} | {d.true:.1e}"
-        print(f"| {r.case} | {cells} | {d.true_relative:.1e} |")
+        print(f"| {r.case} | {cells} | {'' if math.isnan(d.true_relative) else f'{d.true_relative:.1e}'} |")
 
     fits = [(r.case, fit) for r in results for fit in (r.long, r.short, r.default)]
     typical = sorted((fit.true / fit.reported, name) for name, fit in fits)

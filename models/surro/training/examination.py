@@ -7,6 +7,7 @@ from surro.model.network import Network
 from surro.model.samples import Samples
 from surro.targets.source import Function
 from surro.training.extremes import HALVINGS, TRIES, cliffs, climb
+from surro.training.hot_spots import weighted
 from surro.training.metrics import joined
 from surro.training.outcome import Fitted, Outcome
 from surro.training.run import Run
@@ -20,11 +21,20 @@ _GRACE = 0.15  # seconds past the time limit after which no more of those are dr
 _FEW = 30  # a mean squared error that rests on fewer points could well change with more
 _SEARCH_POINTS = 16_000
 _ROUNDS = 30
+_SECONDS_PER_WORK = 2.5e-6  # of all the final measurements, on a modest core
+_OVERRUN = 0.25  # seconds past the time limit that they may take
+
+
+def time_to_keep(network: Network) -> float:
+    """How many seconds before the time limit training must end, for this network to be tested."""
+    return max(network.work * _SECONDS_PER_WORK - _OVERRUN, 0)
 
 
 def examine(function: Function, fitted: Fitted, run: Run, most_evaluations: float = np.inf) -> Outcome:
     samples, extremes = evidence(function, fitted.network, run, most_evaluations)
-    return Outcome(fitted, samples, "fresh", extremes)
+    if extremes is None or np.isfinite(most_evaluations):
+        return Outcome(fitted, samples, "fresh", extremes)
+    return Outcome(fitted, samples, "fresh", extremes, weighted(function, fitted.network, samples, extremes, run.rng))
 
 
 def evidence(function: Function, network: Network, run: Run, most_evaluations: float) -> tuple[Samples, Samples | None]:

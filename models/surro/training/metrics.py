@@ -1,5 +1,7 @@
 """From test points to the errors on a card."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from surro.arrays import Array
@@ -13,11 +15,29 @@ _LARGEST = 1e150  # an error is never reported as infinite, and nor is its squar
 _PLACES = {"max_abs_error": "max_abs_error_at", "max_rel_error": "max_rel_error_at"}
 
 
-def measure(target: Target, samples: Samples, method: Method, extremes: Samples | None = None) -> Metrics:
-    """`samples` are typical points. `extremes` were sought out, so they count toward the largest errors alone."""
+@dataclass(frozen=True)
+class Weighted:
+    """Points drawn unevenly, each with the share of the box that it stands for."""
+
+    samples: Samples
+    weights: Array
+
+    def rmse_and_nrmse(self) -> tuple[Array, Array]:
+        y, root = self.samples.y, np.sqrt(self.weights / self.weights.mean())[:, None]
+        mean = y[0] + np.average(y - y[0], axis=0, weights=self.weights)
+        with np.errstate(all="ignore"):
+            error = rms(root * (self.samples.predicted - y))
+            return error, _share(error, mean, rms(root * (y - mean)))
+
+
+def measure(
+    target: Target, samples: Samples, method: Method, extremes: Samples | None = None, weighted: Weighted | None = None
+) -> Metrics:
+    """`samples` are typical points, unless `weighted` ones stand in. `extremes` count toward the largest errors."""
     if not len(samples.x):
         raise TrainingFailed("the function gave no value at any test point; allow more evaluations or a later deadline")
-    everything = samples if extremes is None else joined(samples, extremes)
+    weighted = weighted or Weighted(samples, np.ones(len(samples.x)))
+    everything = weighted.samples if extremes is None else joined(weighted.samples, extremes)
     if not (finite := np.isfinite(everything.predicted).all(axis=1)).all():
         raise TrainingFailed(
             f"training diverged: the network is not finite at {target.point(everything.x[~finite][0])}"
@@ -25,7 +45,10 @@ def measure(target: Target, samples: Samples, method: Method, extremes: Samples 
     if target.classes:
         outputs = [_classification(samples)]
     else:
-        outputs = [_regression(target, samples, everything, j) for j in range(len(target.outputs))]
+        outputs = [
+            _regression(target, everything, j, float(rmse), float(share))
+            for j, (rmse, share) in enumerate(zip(*weighted.rmse_and_nrmse(), strict=True))
+        ]
     worst = max(outputs, key=lambda errors: errors.nrmse or 0.0).model_dump()
     for field, place in _PLACES.items():
         if having := [errors for errors in outputs if getattr(errors, field) is not None]:
@@ -39,11 +62,14 @@ def joined(*parts: Samples) -> Samples:
 
 
 def nrmse(y: Array, predicted: Array) -> Array:
-    """Of each column. A constant one has no deviation, so its error is taken as a share of its size."""
-    mean, deviation = mean_and_deviation(y)
-    unit = np.where(deviation > 0, deviation, np.where(mean != 0, np.abs(mean), 1))
+    """Of each column."""
     with np.errstate(all="ignore"):
-        return np.fmin(rms(predicted - y) / unit, _LARGEST)
+        return _share(rms(predicted - y), *mean_and_deviation(y))
+
+
+def _share(error: Array, mean: Array, deviation: Array) -> Array:
+    """A constant has no deviation, so its error is taken as a share of its size."""
+    return np.fmin(error / np.where(deviation > 0, deviation, np.where(mean != 0, np.abs(mean), 1)), _LARGEST)
 
 
 def worst_mse(y: Array, predicted: Array) -> float:
@@ -52,13 +78,11 @@ def worst_mse(y: Array, predicted: Array) -> float:
         return float(np.fmin(rms(predicted - y).max(), _LARGEST) ** 2)
 
 
-def _regression(target: Target, samples: Samples, everything: Samples, j: int) -> Errors:
-    y, predicted = samples.y[:, [j]], samples.predicted[:, [j]]
-    typical = float(nrmse(y, predicted)[0])
+def _regression(target: Target, everything: Samples, j: int, rmse: float, typical: float) -> Errors:
     miss = np.abs(everything.predicted[:, j] - everything.y[:, j])
     errors = Errors(
         nrmse=typical,
-        rmse=float(rms(predicted - y)[0]),
+        rmse=rmse,
         r2=1 - typical**2,
         max_abs_error=float(miss.max()),
         max_abs_error_at=target.point(everything.x[miss.argmax()]),

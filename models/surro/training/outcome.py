@@ -6,6 +6,7 @@ from surro.model.card import Findings, Method, StopReason
 from surro.model.domain import Domain
 from surro.model.network import Network
 from surro.model.samples import Samples
+from surro.training.metrics import Weighted
 
 
 @dataclass(frozen=True)
@@ -26,4 +27,5 @@ class Outcome:
     samples: Samples  # typical points, on which the predicting network was neither trained nor chosen
     method: Method
     extremes: Samples | None = None  # points sought out for their large errors
+    weighted: Weighted | None = None  # a better measure of the typical error than `samples` give
     domain: Domain | None = None  # None for the target's whole box

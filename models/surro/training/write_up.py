@@ -30,7 +30,7 @@ _FEATURES: dict[int, Literal["linear", "log", "one_hot"]] = {AFFINE: "linear", L
 
 def write_up(source: Source, outcome: Outcome, goal: Goal, run: Run, cpu_started: float) -> Model:
     target, fitted, samples = source.target, outcome.fitted, outcome.samples
-    metrics = measure(target, samples, outcome.method, outcome.extremes)
+    metrics = measure(target, samples, outcome.method, outcome.extremes, outcome.weighted)
     if isinstance(source, Function) and target.kind == "formula" and not run.settings.max_evaluations:
         metrics = _with_jacobians(metrics, jacobian_errors(source, fitted.network, run.rng))
     run.report()

@@ -11,7 +11,8 @@ from surro.model.samples import Samples
 from surro.targets.source import Function
 from surro.training.automatic.task import Task
 from surro.training.examination import TEST_POINTS, evidence
-from surro.training.metrics import joined, nrmse
+from surro.training.hot_spots import weighted
+from surro.training.metrics import Weighted, joined, nrmse
 from surro.training.scaling import encoder, mean_and_deviation, standardising
 
 MARGIN = 0.75  # of the goal: the final test is on other points, and must pass too
@@ -75,10 +76,12 @@ class Judge:
         """A test as searching as the final one. Its worst points are trained on, and asked of every later network."""
         task = self._task
         target = task.pool.target.model_copy(update={"outputs": [task.pool.target.outputs[j] for j in task.outputs]})
-        typical, extremes = evidence(Function(target, task.evaluate), network, task.run, task.pool.allowance / 2)
+        function = Function(target, task.evaluate)
+        typical, extremes = evidence(function, network, task.run, task.pool.allowance / 2)
         if extremes is None:  # the function has stopped giving values
             return None
-        verdict = self._weigh(network, typical, extremes)
+        closer = weighted(function, network, typical, extremes, task.run.rng)
+        verdict = self._weigh(network, typical, extremes, closer)
         if verdict.shortfall > MARGIN:
             seen = joined(typical, extremes)
             misses = np.abs(seen.predicted - seen.y) / np.maximum(
@@ -90,10 +93,10 @@ class Judge:
         return verdict
 
     @np.errstate(all="ignore")
-    def _weigh(self, network: Network, typical: Samples, extremes: Samples) -> Verdict:
+    def _weigh(self, network: Network, typical: Samples, extremes: Samples, closer: Weighted | None = None) -> Verdict:
         goal, seen = self._task.goal, joined(typical, extremes)
         misses = np.abs(seen.predicted - seen.y)
-        error = nrmse(typical.y, typical.predicted)
+        error = closer.rmse_and_nrmse()[1] if closer else nrmse(typical.y, typical.predicted)
         relative = (misses / np.abs(seen.y)).max(axis=0)
         missed = max(
             _worst(error, goal.tolerance),

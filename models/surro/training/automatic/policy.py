@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from surro.training.automatic.race import Lap, race
 from surro.training.automatic.separating import Separating, in_turns
 from surro.training.automatic.shapes import FOR_BATCHES, FOR_GROWING, frame_of
 from surro.training.automatic.task import Task
+from surro.training.examination import time_to_keep
 from surro.training.goal import Goal
 from surro.training.metrics import worst_mse
 from surro.training.mlp import Mlp
@@ -28,6 +28,7 @@ from surro.training.run import Run
 
 _MOST_NETWORKS = 8  # each output has its own, up to here
 _SEPARATING_SHARE = 0.4  # of the time, at most
+_TIME_FOR_A_RACE = 2  # seconds; with fewer, each way of descent enters one shape
 _BEYOND_DESCENT = 1e-9  # an NRMSE that descent does not better
 
 
@@ -47,12 +48,15 @@ def learn(
     def best() -> Network:
         return combined([judge.best.network for judge in judges])
 
+    def left() -> float:
+        return run.remaining - sum(time_to_keep(judge.best.network) for judge in judges)
+
+    def share() -> float:
+        return left() / max(len(working), 1)
+
     # The tasks take turns, so that the easy ones finish and leave their time to the rest.
-    working: list[Iterator[Verdict]] = []
-    working += [
-        _attempts(task, judge, partial(_share, run, working)) for task, judge in zip(tasks, judges, strict=True)
-    ]
-    while working and run.remaining > 0:
+    working = [_attempts(task, judge, share) for task, judge in zip(tasks, judges, strict=True)]
+    while working and left() > 0:
         for attempts in list(working):
             if verdict := next(attempts, None):
                 run.step(verdict.train_loss, verdict.loss)
@@ -97,6 +101,10 @@ def _descents(growth: Growth) -> Iterator[Lap]:
     frames = [frame_of(task, decoder) for decoder in task.decoders]
     planned = task.run.settings.time_limit * len(task.outputs) / len(task.pool.target.outputs)
     size, heat = min(batches.size_for(planned, len(task.inputs)), task.max_weights), min(planned / 70, 0.3)
+    if planned < _TIME_FOR_A_RACE:
+        frame = frames[0]
+        large = batches.laps(task, judge, seconds, frame, FOR_BATCHES[-1].mlp(frame, size))
+        return race([growth.from_nothing(frame, FOR_GROWING[0]), large], 4 * heat)
     growing = [growth.from_nothing(frame, shape) for shape in FOR_GROWING for frame in frames]
     batched = [batches.laps(task, judge, seconds, f, shape.mlp(f, size)) for shape in FOR_BATCHES for f in frames]
     return race([race(growing, heat / len(frames)), race(batched, 1.5 * heat / len(frames))], 13 * heat)
@@ -104,7 +112,3 @@ def _descents(growth: Growth) -> Iterator[Lap]:
 
 def _by_descent(network: Network) -> bool:
     return any(layer.activation == "algebraic" for layer in network.members[-1])
-
-
-def _share(run: Run, working: list[Iterator[Verdict]]) -> float:
-    return run.remaining / max(len(working), 1)

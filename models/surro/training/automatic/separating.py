@@ -9,6 +9,7 @@ from surro.model.network import Decoder, Network
 from surro.targets.source import box
 from surro.training.automatic.judge import MARGIN, Judge, Verdict
 from surro.training.automatic.task import Task
+from surro.training.examination import time_to_keep
 from surro.training.sampling import locate, place, spread_out
 from surro.training.scaling import encoder, ranged
 from surro.training.separation.assembly import assemble
@@ -22,22 +23,24 @@ _FIRST_ACCURACY = 1e-3
 _CONTEXTS = 320
 _ANCHORS = 8  # contexts taken from where the last network was worst
 _FLOPS = 2e10  # a second, on a modest core
-_TEST_SECONDS = 2.5e-6  # for each multiplication in a row of the final network
+_ROUNDING = 1e-14  # an NRMSE that no other scaling would better
 _LEAST_ALLOWANCE = 30_000
 _ATTEMPTS = 14
 
 
 def in_turns(ladders: list["Separating"]) -> Iterator[Verdict]:
-    """The one that has cost least goes next, so that a scaling which makes the function hard holds no other up."""
+    """The one with the smallest network goes next, so that a scaling which makes the function hard holds none up."""
     running = {ladder: ladder.verdicts() for ladder in ladders}
+    sizes = dict.fromkeys(ladders, 0)
     while running:
-        cheapest = min(running, key=lambda ladder: ladder.evaluations)
-        if verdict := next(running[cheapest], None):
-            yield verdict
-            if verdict.shortfall <= MARGIN:
-                return
-        else:
-            del running[cheapest]
+        easiest = min(running, key=sizes.__getitem__)
+        if not (verdict := next(running[easiest], None)):
+            del running[easiest]
+            continue
+        yield verdict
+        sizes[easiest] = verdict.network.weights
+        if verdict.shortfall <= MARGIN or (verdict.loss < _ROUNDING**2 and verdict.shortfall == verdict.missed):
+            return
 
 
 class Separating:
@@ -50,7 +53,6 @@ class Separating:
         origins = [0.0 if column.scale == "log" else None for column in self._target.inputs]
         self._encoder = encoder(ranged(i, low[i], high[i], origins[i]) for i in task.inputs)
         self._contexts = self._located(task.pool.x[:_CONTEXTS])
-        self.evaluations = 0
         self.noise = 0.0  # the function's own scatter, once it is measured
 
     def verdicts(self) -> Iterator[Verdict]:
@@ -89,7 +91,7 @@ class Separating:
     def _admit(self, network: Network) -> None:
         """It must be small enough to keep, to test within the time limit, and to beat one that is good enough."""
         rival = self._judge.best.network.weights - 1 if self._judge.satisfied else MAX_WEIGHTS
-        too_slow = network.work * _TEST_SECONDS > self._task.run.remaining + 0.3
+        too_slow = time_to_keep(network) > max(self._task.run.remaining, 0)
         if too_slow or network.weights > min(rival, self._task.max_weights):
             raise OutOfReach
 
@@ -98,7 +100,6 @@ class Separating:
 
     def _evaluate(self, t: Array) -> Array:
         self._afford(0)
-        self.evaluations += len(t)
         unit = np.full((len(t), len(self._target.inputs)), 0.5)
         unit[:, self._task.inputs] = (t + 1) / 2
         with np.errstate(all="ignore"):

@@ -67,8 +67,8 @@ def _spans_decades(pool: Pool, outputs: Indices, rng: np.random.Generator) -> Ma
     def smallness(unit: Array) -> Array:
         return np.asarray(-sign * pool.function.evaluate(place(target, unit))[:, outputs])
 
-    bottoms = climb(smallness, locate(target, pool.x), -sizes[: len(pool.x)], 3, 40, rng)
-    nearby = np.clip(bottoms + 1e-5 * rng.standard_normal(bottoms.shape), 0, 1)
+    bottoms = climb(smallness, locate(target, pool.x), -sizes[: len(pool.x)], 3, 70, rng)
+    nearby = np.clip(bottoms + 3e-4 * rng.standard_normal(bottoms.shape), 0, 1)
     lowest, beside = -smallness(bottoms), -smallness(nearby)
     return np.asarray(wide & ~((lowest <= 0) | (beside / 2 > lowest)).any(axis=0))
 

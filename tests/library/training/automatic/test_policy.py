@@ -93,8 +93,19 @@ def test_an_output_over_twenty_decades_is_right_at_its_small_end(sign):
     assert np.abs(predicted / y - 1).max() < 1e-3
 
 
-def test_an_output_that_touches_zero_is_not_taken_to_span_decades():
-    assert surro.fit("(x - 0.3)^2 * exp(x)", {"x": UNIT}).card.architecture.outputs == {"output": "linear"}
+@pytest.mark.parametrize("formula", ["(x - 0.3)^2 * exp(y)", "4*(x - 2 + 8*y - 8*y^2)^2 + (3 - 4*y)^2"])
+def test_an_output_that_touches_zero_is_not_taken_to_span_decades(formula):
+    card = surro.fit(formula, {"x": UNIT, "y": UNIT}).card
+    assert (card.architecture.outputs, card.stop_reason) == ({"output": "linear"}, "tolerance")
+
+
+def test_error_at_the_tip_of_a_cone_counts_though_uniform_points_miss_it():
+    model = surro.fit("hypot(x, y)", {"x": (-1, 1), "y": (-1, 1)}, tolerance=2e-6)
+    edges = np.concatenate([-np.geomspace(1, 1e-7, 600), np.geomspace(1e-7, 1, 600)])
+    middles, areas = (edges[1:] + edges[:-1]) / 2, np.outer(np.diff(edges), np.diff(edges)).ravel()
+    y, predicted = truth(model, np.stack(np.meshgrid(middles, middles), axis=-1).reshape(-1, 2))
+    true = np.sqrt(np.average((predicted - y)[:, 0] ** 2, weights=areas))
+    assert model.card.metrics.rmse == pytest.approx(true, rel=0.25)
 
 
 def test_outputs_of_very_different_size_each_meet_their_own_goal():
