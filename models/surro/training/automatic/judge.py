@@ -103,6 +103,7 @@ class Judge:
             _worst(misses.max(axis=0), goal.max_abs_error, self._deviation),
             _worst(relative, goal.max_rel_error),
         )
+        own_scale = (misses / np.maximum(np.abs(seen.y), self._task.small_ends)).max(axis=0)
         implied = np.where(self._task.wide & (goal.tolerance > 0), _RELATIVE_TO_TOLERANCE * goal.tolerance, np.inf)
         pool, some = self._task.pool, slice(_TRAINING_POINTS)
         train_error = nrmse(pool.y[some, self._task.outputs], network(pool.x[some]))
@@ -111,7 +112,7 @@ class Judge:
             float(train_error.max() ** 2),
             float(error.max() ** 2),
             missed,
-            max(missed, _worst(relative, implied)),
+            max(missed, _worst(own_scale, implied)),
         )
 
 

@@ -24,6 +24,7 @@ _CONTEXTS = 320
 _ANCHORS = 8  # contexts taken from where the last network was worst
 _FLOPS = 2e10  # a second, on a modest core
 _ROUNDING = 1e-14  # an NRMSE that no other scaling would better
+_FAR_OFF = 1e6  # times further from right at an output's small end than overall: this scaling goes last
 _LEAST_ALLOWANCE = 30_000
 _ATTEMPTS = 14
 
@@ -31,14 +32,14 @@ _ATTEMPTS = 14
 def in_turns(ladders: list["Separating"]) -> Iterator[Verdict]:
     """The one with the smallest network goes next, so that a scaling which makes the function hard holds none up."""
     running = {ladder: ladder.verdicts() for ladder in ladders}
-    sizes = dict.fromkeys(ladders, 0)
+    difficulty = dict.fromkeys(ladders, (False, 0))
     while running:
-        easiest = min(running, key=sizes.__getitem__)
+        easiest = min(running, key=difficulty.__getitem__)
         if not (verdict := next(running[easiest], None)):
             del running[easiest]
             continue
         yield verdict
-        sizes[easiest] = verdict.network.weights
+        difficulty[easiest] = verdict.shortfall > _FAR_OFF * verdict.missed, verdict.network.weights
         if verdict.shortfall <= MARGIN or (verdict.loss < _ROUNDING**2 and verdict.shortfall == verdict.missed):
             return
 
@@ -52,7 +53,8 @@ class Separating:
         low, high = box(self._target)
         origins = [0.0 if column.scale == "log" else None for column in self._target.inputs]
         self._encoder = encoder(ranged(i, low[i], high[i], origins[i]) for i in task.inputs)
-        self._contexts = self._located(task.pool.x[:_CONTEXTS])
+        self._contexts = self._typical = self._located(task.pool.x[:_CONTEXTS])
+        self._anchors = self._typical[:0]
         self.noise = 0.0  # the function's own scatter, once it is measured
 
     def verdicts(self) -> Iterator[Verdict]:
@@ -85,7 +87,7 @@ class Separating:
                 return
             self._anchor(errors)
             if not missed_something or setbacks:
-                finer = accuracy * np.clip(0.6 * MARGIN / verdict.shortfall, 1e-4, 0.5)
+                finer = accuracy * np.clip(0.6 * MARGIN / verdict.shortfall, 1e-4, 0.5) / 2**setbacks
                 reached, accuracy = accuracy, max(finer, np.sqrt(accuracy * too_fine), floor)
 
     def _admit(self, network: Network) -> None:
@@ -114,9 +116,10 @@ class Separating:
             raise OutOfReach
 
     def _anchor(self, sizes: Array) -> None:
-        """Puts the points with the largest of these sizes first among the contexts."""
+        """Deals the points with the largest of these sizes among the first contexts; half must stay typical."""
         x = self._task.pool.x[np.argsort(sizes.max(axis=1))[-_ANCHORS:]]
-        self._contexts = np.vstack([self._located(x), self._contexts])
+        self._anchors = np.vstack([self._located(x), self._anchors])
+        self._contexts = np.insert(self._typical, np.arange(len(self._anchors)), self._anchors, axis=0)
 
     def _located(self, x: Array) -> Array:
         return 2 * locate(self._target, x)[:, self._task.inputs] - 1

@@ -28,7 +28,7 @@ class Task:
     outputs: Indices
     goal: Goal  # of those outputs
     inputs: Indices  # that have an effect on them
-    wide: Mask  # which of them span decades
+    small_ends: Array  # the least size of those that span decades, and 0 for the rest
     decoders: tuple[Decoder, ...]  # the ways of scaling them that are worth trying, the likeliest first
     max_weights: float
 
@@ -39,10 +39,17 @@ class Task:
         goal, y = goal.of_outputs(outputs), y[:, outputs]
         declared = np.array([pool.target.outputs[j].scale or "" for j in outputs])
         relative = np.isfinite(goal.max_rel_error)
-        wide = _spans_decades(pool, outputs, run.rng)
+        small_ends = _small_ends(pool, outputs, run.rng)
+        wide = small_ends > 0
         choices = {tuple(np.where(declared == "", log, declared == "log")) for log in (wide | relative, False)}
         decoders = tuple(standardising(y, np.array(log)) for log in sorted(choices, reverse=True))
-        return cls(pool, run, outputs, goal, _effective_inputs(pool, outputs, run.rng), wide, decoders, max_weights)
+        return cls(
+            pool, run, outputs, goal, _effective_inputs(pool, outputs, run.rng), small_ends, decoders, max_weights
+        )
+
+    @property
+    def wide(self) -> Mask:
+        return self.small_ends > 0
 
     @property
     def names(self) -> list[str]:
@@ -56,21 +63,22 @@ class Task:
         return self.pool.function.evaluate(x)[:, self.outputs]
 
 
-def _spans_decades(pool: Pool, outputs: Indices, rng: np.random.Generator) -> Mask:
-    """Of one sign, with a wide ratio of sizes, and not merely on its way to a zero between the points."""
+def _small_ends(pool: Pool, outputs: Indices, rng: np.random.Generator) -> Array:
+    """The least size of each output that spans decades. 0 for the others, and for one that dips to a zero."""
     target, y = spread_out(pool.target), np.vstack([pool.y, pool.validation_y])[:, outputs]
     sign, sizes = one_sign(y), np.abs(y)
     wide = (sign != 0) & (sizes.max(axis=0) / DECADES > sizes.min(axis=0))
     if not wide.any() or pool.allowance < _SPARE:
-        return np.asarray(wide)
+        return np.where(wide, sizes.min(axis=0), 0)
 
-    def smallness(unit: Array) -> Array:
-        return np.asarray(-sign * pool.function.evaluate(place(target, unit))[:, outputs])
+    def size(unit: Array) -> Array:
+        return np.asarray(sign * pool.function.evaluate(place(target, np.clip(unit, 0, 1)))[:, outputs])
 
-    bottoms = climb(smallness, locate(target, pool.x), -sizes[: len(pool.x)], 3, 70, rng)
-    nearby = np.clip(bottoms + 3e-4 * rng.standard_normal(bottoms.shape), 0, 1)
-    lowest, beside = -smallness(bottoms), -smallness(nearby)
-    return np.asarray(wide & ~((lowest <= 0) | (beside / 2 > lowest)).any(axis=0))
+    bottoms = climb(lambda unit: -size(unit), locate(target, pool.x), -sizes[: len(pool.x)], 3, 50, rng)
+    aside = 3e-3 * rng.standard_normal(bottoms.shape) * ((bottoms > 0) & (bottoms < 1))
+    lowest = size(bottoms)
+    dips = (lowest <= 0) | (np.minimum(size(bottoms + aside), size(bottoms - aside)) / 10 > lowest)
+    return np.where(wide & ~dips.any(axis=0), np.fmin.reduce(lowest, axis=0), 0)
 
 
 def _effective_inputs(pool: Pool, outputs: Indices, rng: np.random.Generator) -> Indices:

@@ -99,8 +99,14 @@ def test_an_output_that_touches_zero_is_not_taken_to_span_decades(formula):
     assert (card.architecture.outputs, card.stop_reason) == ({"output": "linear"}, "tolerance")
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_steep_fall_into_a_corner_is_not_taken_for_a_zero(seed):
+    y, predicted = everywhere(surro.fit("1/expm1(40/(x*y))/x^3", {"x": (1, 50), "y": (1, 10)}, seed=seed))
+    assert np.abs(predicted / y - 1).max() < 1e-3
+
+
 def test_error_at_the_tip_of_a_cone_counts_though_uniform_points_miss_it():
-    model = surro.fit("hypot(x, y)", {"x": (-1, 1), "y": (-1, 1)}, tolerance=2e-6)
+    model = surro.fit("hypot(x, y)", {"x": (-1, 1), "y": (-1, 1)}, time_limit=10)
     edges = np.concatenate([-np.geomspace(1, 1e-7, 600), np.geomspace(1e-7, 1, 600)])
     middles, areas = (edges[1:] + edges[:-1]) / 2, np.outer(np.diff(edges), np.diff(edges)).ravel()
     y, predicted = truth(model, np.stack(np.meshgrid(middles, middles), axis=-1).reshape(-1, 2))
