@@ -1,7 +1,7 @@
 """Published test functions, as formula targets.
 
 Most are in Surjanovic and Bingham's Virtual Library of Simulation Experiments. Genz's families leave their constants
-to the user. Those marked `held_out` are for reporting alone: Surro's strategy is not tuned on them.
+to the user. Those marked `held_out` were kept aside while Surro's strategy was designed.
 """
 
 from dataclasses import dataclass
