@@ -68,7 +68,7 @@ def fit(
 def train(source: Source, settings: Settings, watcher: Watcher) -> Model:
     """What `fit` does once its arguments are read."""
     started = time.process_time()
-    with _threads(settings.threads):
+    with limited_threads(settings.threads):
         run = Run(settings, watcher)
         if isinstance(source, Simulator):
             source = simulation.with_outputs(source, run)
@@ -99,7 +99,7 @@ _libraries = cache(ThreadpoolController)
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[None]:
+def limited_threads(count: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
