@@ -35,11 +35,11 @@ def test_a_table_from_a_pipe_says_what_was_left_out(surro):
 
 
 def test_a_missed_goal_is_not_exit_code_0(surro):
-    result = surro("train", *HARD, "--name", "missed", "--time-limit", "0.3", code=3)
+    result = surro("train", *HARD, "--name", "fell-short", "--time-limit", "0.3", code=3)
     assert "missed its goal" in result.stdout
-    answer = surro("predict", "missed", "a=0", "b=0", "c=0", "d=0", "--json")
+    answer = surro("predict", "fell-short", "a=0", "b=0", "c=0", "d=0", "--json")
     assert json.loads(answer.stdout)["tolerance_met"] is False
-    assert answer.stderr.startswith("warning: missed version 1 missed its goal")
+    assert answer.stderr.startswith("warning: fell-short version 1 missed its goal")
 
 
 def test_a_failed_job_is_exit_code_1(surro):

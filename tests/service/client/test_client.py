@@ -85,9 +85,9 @@ def test_errors_carry_the_servers_message(client, bowl):
 
 
 def test_a_failed_job_raises(client):
-    client.register("undefined", "log(x)", {"x": (-1, 1)})
+    client.register("no-value", "log(x)", {"x": (-1, 1)})
     with pytest.raises(JobFailed, match="finite") as error:
-        client.train("undefined")
+        client.train("no-value")
     assert pickle.loads(pickle.dumps(error.value)).job.status == "failed"
     assert client.wait(error.value.job.id, check=False).status == "failed"
 
@@ -183,5 +183,5 @@ def test_a_files_options_and_positions_reach_the_server(client):
     text = b"2;1;y\n" + b"".join(b"%d,5;%d;%d\n" % (i, i * i, -999 if i == 3 else i) for i in range(20))
     options = {"missing": [-999], "decimal": ",", "header": True}
     assert [column.name for column in client.preview(text, **options).columns] == ["2", "1", "y"]
-    target = client.upload("options", text, outputs=3, inputs=[1], **options)
+    target = client.upload("read-with-options", text, outputs=3, inputs=[1], **options)
     assert (target.input_names, target.rows) == (["2"], 19)

@@ -15,8 +15,8 @@ def test_no_server_says_what_to_do():
 
 def test_a_lost_answer_to_train_makes_one_job(server, client, bowl):
     with relay(server.url, LOSE_ANSWER, (503, {})) as network, Client(network.url) as far:
-        job = far.train("bowl", model="once", tolerance=0.1)
-    assert [each.id for each in client.jobs(model="once")] == [job.id]
+        job = far.train("bowl", model="retried", tolerance=0.1)
+    assert [each.id for each in client.jobs(model="retried")] == [job.id]
     assert len({request.headers["idempotency-key"] for request in network.seen[:3]}) == 1
 
 
