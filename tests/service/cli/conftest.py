@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -48,3 +49,11 @@ def drag(server):
     server.register("cli-drag", "0.6*area*v^2", v=(0, 50), area=(0.5, 3))
     server.train("cli-drag", tolerance=1e-5)
     return "cli-drag"
+
+
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A shell's background job ignores SIGINT, and the commands that a test starts would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
