@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 import surro
+from surro.arrays import Array
 from surro.model.card import Card
 from surro.model.settings import Settings
 from surro.targets.builtin import builtins
@@ -43,36 +44,41 @@ def textbook(hidden: list[int], sampling: dict[str, Any], rate: float, steps: in
     }
 
 
+LINEAR = {
+    "network": {"hidden": [2], "activation": "identity", "scaling": "minmax"},
+    "optimizer": {"name": "sgd", "learning_rate": 0.01, "batch_size": 50, "max_steps": 360},
+    "sampling": {"test_fraction": 0.1},
+}
+MANY = {"method": "uniform", "points": 10_000}
+REQUESTS = [
+    ("reciprocal_sum", "textbook", textbook([10, 10], MANY, 0.2, 200)),
+    ("reciprocal_sum", "Surro", {}),
+    ("control_law", "textbook", textbook([50, 50], MANY, 0.0015, 400)),
+    ("control_law", "Surro", {}),
+    ("sine_ratio", "textbook, grid", textbook([20, 20], GRID, 0.1, 32_000, momentum=0.9, decay=1e-4)),
+    ("sine_ratio", "Surro, grid, 100 steps", {"sampling": GRID, "optimizer": {"max_steps": 100}}),
+    ("sine_ratio", "Surro", {}),
+    ("quadratic_offset", "textbook, table", LINEAR),
+    ("quadratic_offset", "Surro, table", {}),
+    ("random_map", "textbook", textbook([100], MEMORISE, 1e-4, 10_001)),
+    ("random_map", "Surro, 10 s", {"network": {"hidden": [100]}, "sampling": MEMORISE, "time_limit": 10}),
+]
+
+
 def row(*cells: object) -> str:
     return "| " + " | ".join(f"{cell:.2g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |"
 
 
-def exercises() -> Iterator[str]:
+def on_a_line() -> tuple[Array, Array]:
     line = np.column_stack([np.linspace(10, 20, 1000), np.linspace(100, 400, 1000)])
-    quadratic = line, builtins()["quadratic_offset"].evaluate(line)
-    linear = {
-        "network": {"hidden": [2], "activation": "identity", "scaling": "minmax"},
-        "optimizer": {"name": "sgd", "learning_rate": 0.01, "batch_size": 50, "max_steps": 360},
-        "sampling": {"test_fraction": 0.1},
-    }
-    many = {"method": "uniform", "points": 10_000}
-    requests = [
-        ("reciprocal_sum", "textbook", textbook([10, 10], many, 0.2, 200)),
-        ("reciprocal_sum", "Surro", {}),
-        ("control_law", "textbook", textbook([50, 50], many, 0.0015, 400)),
-        ("control_law", "Surro", {}),
-        ("sine_ratio", "textbook, grid", textbook([20, 20], GRID, 0.1, 32_000, momentum=0.9, decay=1e-4)),
-        ("sine_ratio", "Surro, grid, 100 steps", {"sampling": GRID, "optimizer": {"max_steps": 100}}),
-        ("sine_ratio", "Surro", {}),
-        ("quadratic_offset", "textbook, table", linear),
-        ("quadratic_offset", "Surro, table", {}),
-        ("random_map", "textbook", textbook([100], MEMORISE, 1e-4, 10_001)),
-        ("random_map", "Surro, 10 s", {"network": {"hidden": [100]}, "sampling": MEMORISE, "time_limit": 10}),
-    ]
+    return line, builtins()["quadratic_offset"].evaluate(line)
+
+
+def exercises() -> Iterator[str]:
     yield row("exercise", "settings", "test NRMSE", "training MSE", "steps", "CPU s")
     yield "|---|---|--:|--:|--:|--:|"
-    for name, whose, settings in requests:
-        card, history = traced(quadratic if name == "quadratic_offset" else name, **settings)
+    for name, whose, settings in REQUESTS:
+        card, history = traced(on_a_line() if name == "quadratic_offset" else name, **settings)
         steps = history[-1].step if history else 0
         yield row(f"`{name}`", whose, card.metrics.nrmse, card.metrics.train_mse, steps, f"{card.cpu_seconds:.1f}")
 
@@ -92,15 +98,19 @@ def grid() -> Iterator[str]:
     yield row("RMSE with noise and outliers", *(f"{pick(errors):.4f}" for pick in (min, statistics.median, max)))
 
 
-def regions() -> Iterator[str]:
+def classifiers() -> dict[str, Function]:
     functions = {f"`{name}`": builtins()[name] for name in ("triangle", "polygon", "circle", "two_regions")}
     for name, (formula, inputs, classes) in SHAPES.items():
         columns = [Input(name=column, low=-1, high=1) for column in "abcdf"[:inputs]]
         output = Output(name="y", formula=formula, classes=[str(k) for k in range(classes)])
         functions[name] = Function.of_formulas(Target(name="regions", inputs=columns, outputs=[output]))
+    return functions
+
+
+def regions() -> Iterator[str]:
     yield row("regions", "right", "reported", "weights", "CPU s")
     yield "|---|--:|--:|--:|--:|"
-    for name, function in functions.items():
+    for name, function in classifiers().items():
         model = surro.fit(function.target)
         card, x = model.card, np.random.default_rng(1).uniform(-1, 1, (200_000, len(function.target.inputs)))
         right = (model(x).argmax(axis=1) == function.evaluate(x)[:, 0]).mean()
