@@ -33,11 +33,11 @@ from surro_service.api.cache import Revealing
 from surro_service.api.guard import Guard, Guarded
 from surro_service.api.observed import Observed
 from surro_service.api.predictor import Predictor
+from surro_service.api.route_policy import PolicyMiddleware, PolicyTable
 from surro_service.settings import ServiceSettings
 from surro_service.store.store import Store
 
-_ROUTERS = (jobs, predict, uploads, targets, formulas, models, open_inference, umbridge, health)
-_CHECKS = ("/health", "/ready", "/v2/health/live", "/v2/health/ready")
+ROUTE_MODULES = (jobs, predict, uploads, targets, formulas, models, open_inference, umbridge, health)
 
 
 def create_app(
@@ -45,17 +45,17 @@ def create_app(
 ) -> FastAPI:
     """`closing` is set when the process is told to stop. The file `scanning` exists until `--targets` are read."""
     files = pages.routes()
-    guard = Guard.of(settings, frozenset([*_CHECKS, "/openapi.json", *(route.path for route in files)]))
+    policies = PolicyTable([*(route for module in ROUTE_MODULES for route in module.router.routes), *files])
     app = FastAPI(
         title="Surro",
         version=surro.__version__,
         description="Turns a function into a small, very accurate neural network, and serves it. "
         "Try `POST /train` with its example, then `POST /predict`.",
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,  # `pages` serves the document, and /docs
         middleware=[
+            Middleware(PolicyMiddleware, policies),
             Middleware(Observed),
-            Middleware(Guarded, guard),
+            Middleware(Guarded, Guard.of(settings)),
             Middleware(CheckedJson),
             Middleware(Revealing, predictor.cache),
         ],
@@ -64,10 +64,10 @@ def create_app(
     )
     app.state.settings, app.state.store, app.state.predictor = settings, store, predictor
     app.state.closing, app.state.scanning = closing, scanning
-    for module in _ROUTERS:
+    for module in ROUTE_MODULES:
         app.include_router(module.router)
     app.router.routes.extend(files)
-    app.openapi = partial(pages.description, app, guard.public)  # type: ignore[method-assign]
+    app.openapi = partial(pages.description, app, policies)  # type: ignore[method-assign]
     return app
 
 

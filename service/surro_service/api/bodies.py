@@ -15,16 +15,14 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from surro.errors import InvalidInput, TooLarge
+from surro_service.api.route_policy import policy_of
 from surro_service.errors import Busy
 from surro_service.prediction import MAX_BYTES
 
-MAX_JSON_BYTES = 4 << 20  # of anything but rows to predict
-MAX_JSON_VALUES = 100_000  # likewise: pydantic reports every bad one, which takes time
+MAX_JSON_VALUES = 100_000  # in anything but rows to predict: pydantic reports every bad one, which takes time
 MAX_DEPTH = 32
 MAX_HELD_BYTES = 4 * MAX_BYTES  # of all the predictions in progress in one process
 SMALL_BYTES = 256 << 10  # about a millisecond of parsing, which the event loop can spare
-
-_READ_BY_ROUTE = re.compile(r"/predict|/v2/.*/infer|/targets/upload|/targets/preview")
 
 
 def parse_json(body: bytes | bytearray, most_values: float = math.inf) -> Any:
@@ -70,7 +68,8 @@ def _extent(value: Any) -> tuple[int, int]:
     return depth, values
 
 
-async def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
+async def _chunks(request: Request) -> AsyncIterator[bytes]:
+    limit = policy_of(request.scope).max_body_bytes
     if (encoding := request.headers.get("content-encoding", "identity")) != "identity":
         raise HTTPException(415, f"send the body uncompressed, not with Content-Encoding {encoding[:100]!r}")
     too_large = TooLarge(f"the body is over this route's limit of {limit >> 20} MiB", limit=limit)
@@ -93,7 +92,7 @@ class Intake:
     async def body(self, request: Request) -> AsyncIterator[bytearray]:
         body = bytearray()
         try:
-            async for chunk in _chunks(request, MAX_BYTES):
+            async for chunk in _chunks(request):
                 body += chunk
                 self.held += len(chunk)
                 if self.held > MAX_HELD_BYTES and len(body) > SMALL_BYTES:
@@ -110,12 +109,10 @@ class CheckedJson:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] not in ("POST", "PUT") or (
-            scope["method"] == "POST" and _READ_BY_ROUTE.fullmatch(scope["path"])
-        ):
+        if scope["method"] not in ("POST", "PUT") or policy_of(scope).streams_body:
             await self.app(scope, receive, send)
             return
-        body = b"".join([chunk async for chunk in _chunks(Request(scope, receive), MAX_JSON_BYTES)])
+        body = b"".join([chunk async for chunk in _chunks(Request(scope, receive))])
         if len(body) > SMALL_BYTES:
             await asyncio.to_thread(parse_json, body, MAX_JSON_VALUES)
         elif body:

@@ -18,6 +18,7 @@ from surro.errors import DamagedModel
 from surro.model.file import load
 from surro.schema import Name
 from surro_service.api.board import Board, Location
+from surro_service.api.route_policy import policy_of
 from surro_service.api.served import Served
 from surro_service.errors import NotFound
 from surro_service.store.loose_files import STORE_OUTAGES
@@ -133,19 +134,18 @@ class ModelCache:
 
 @dataclass(frozen=True)
 class Revealing:
-    """Middleware: whatever an answer or an event says of a model's versions, every API process already acts on."""
+    """Middleware: whatever an answer says of a model's versions, every API process already acts on."""
 
     app: ASGIApp
     cache: ModelCache
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not scope["path"].startswith(("/train", "/jobs", "/models")):
+        if not policy_of(scope).refreshes_cache:
             await self.app(scope, receive, send)
             return
-        streaming = scope["path"].endswith("/events")
 
         async def refreshed(message: Message) -> None:
-            if message["type"] == "http.response.start" or (streaming and b'"version"' in message.get("body", b"")):
+            if message["type"] == "http.response.start":
                 await self.cache.refresh()
             await send(message)
 

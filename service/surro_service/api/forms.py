@@ -10,7 +10,8 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import Request
 
 from surro.errors import InvalidInput
-from surro.targets.tables.limits import MAX_FILE_BYTES, MIB, check_bytes
+from surro.targets.tables.limits import MIB, check_bytes
+from surro_service.api.route_policy import policy_of
 
 MAX_FIELD_BYTES = MIB  # all the fields together, with their headers
 
@@ -20,10 +21,11 @@ async def receive_form(request: Request, path: Path) -> dict[str, list[str]]:
     kind, options = parse_options_header(request.headers.get("content-type"))
     if kind.lower() != b"multipart/form-data" or not options.get(b"boundary"):
         raise InvalidInput("send multipart/form-data, as in: curl -F name=NAME -F file=@TABLE -F outputs=COLUMN")
-    check_bytes(int(request.headers.get("content-length", 0)) - MAX_FIELD_BYTES)
+    max_file_bytes = policy_of(request.scope).max_body_bytes - MAX_FIELD_BYTES
+    check_bytes(int(request.headers.get("content-length", 0)) - MAX_FIELD_BYTES, max_file_bytes)
     with path.open("wb") as file:
         try:
-            form = _Form(options[b"boundary"], file)
+            form = _Form(options[b"boundary"], file, max_file_bytes)
             pending = bytearray()
             async for chunk in request.stream():
                 pending += chunk
@@ -43,10 +45,10 @@ async def receive_form(request: Request, path: Path) -> dict[str, list[str]]:
 class _Form:
     """The state between the parser's callbacks."""
 
-    def __init__(self, boundary: bytes, file: BinaryIO) -> None:
+    def __init__(self, boundary: bytes, file: BinaryIO, max_file_bytes: int) -> None:
         self.fields: dict[str, list[bytearray]] = defaultdict(list)
         self.ended = False
-        self._file, self._held, self._name = file, 0, ""
+        self._file, self._max_file_bytes, self._held, self._name = file, max_file_bytes, 0, ""
         self._header, self._value = bytearray(), bytearray()
         self.parser = MultipartParser(
             boundary,
@@ -80,6 +82,6 @@ class _Form:
     def _add_data(self, data: bytes, start: int, end: int) -> None:
         if self._name == "file":
             self._file.write(data[start:end])
-            check_bytes(self._file.tell(), MAX_FILE_BYTES)
+            check_bytes(self._file.tell(), self._max_file_bytes)
         else:
             self._hold(self.fields[self._name][-1], data[start:end])

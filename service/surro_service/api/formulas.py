@@ -13,6 +13,7 @@ from surro.targets.definition import MAX_FORMULA_INPUTS
 from surro.targets.formula import Formula
 from surro_service.api.models import ModelName, Version
 from surro_service.api.parameters import KNOWN_QUERY, TheStore
+from surro_service.api.route_policy import RoutePolicy
 
 MAX_ROWS = 10_000
 MAX_OPERATIONS = 50_000_000  # about a second of a formula's slowest functions
@@ -42,6 +43,7 @@ def check_formula(draft: Annotated[Draft, Body(examples=[{"formula": "0.6 * v^2"
 
 
 @router.post("/models/{name}/versions/{version}/truth", summary="Evaluate a version's formulas", tags=["models"])
+@RoutePolicy(refreshes_cache=True)
 def evaluate_formulas(
     name: ModelName, version: Version, points: Annotated[Points, Body(examples=[{"inputs": [[0, 1]]}])], store: TheStore
 ) -> Truth:

@@ -18,9 +18,9 @@ from pydantic import SecretStr
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from surro_service.api.route_policy import RoutePolicy, policy_of
 from surro_service.settings import ServiceSettings
 
-_PREDICTING = re.compile(r"POST /predict|\w+ /(v2|umbridge)(/.*)?|GET /models(/[^/]+(/versions/[^/]+)?)?")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+))(?::\d*)?")
 
 
@@ -29,21 +29,20 @@ class Guard:
     # Digests, so that a comparison does not reveal even a key's length.
     api_key: bytes | None
     predict_key: bytes | None
-    public: frozenset[str]
 
     @classmethod
-    def of(cls, settings: ServiceSettings, public: frozenset[str]) -> Self:
-        return cls(_stored(settings.api_key), _stored(settings.predict_key), public)
+    def of(cls, settings: ServiceSettings) -> Self:
+        return cls(_stored(settings.api_key), _stored(settings.predict_key))
 
-    def admit(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> bool:
+    def admit(self, policy: RoutePolicy, headers: Mapping[bytes, bytes]) -> bool:
         """Raises unless the request may go on. Returns whether its key is the one that may only predict."""
-        public = method in ("GET", "HEAD") and path in self.public
+        public = policy.key == "none"
         if self.api_key is None and self.predict_key is None:
             _check_local(headers, public)
             return False
         if public:
             return False
-        basic = path.startswith("/umbridge/")
+        basic = policy.basic_auth
         given = _presented(headers.get(b"authorization", b""), basic)
         if _matches(given, self.api_key):
             return False
@@ -51,7 +50,7 @@ class Guard:
             how = "'Authorization: Bearer KEY'" + (", or as the password of Basic authentication" if basic else "")
             detail = f"the API key is {'wrong' if given else 'missing'}; send it as {how}"
             raise HTTPException(401, detail, {"WWW-Authenticate": 'Basic realm="surro"' if basic else "Bearer"})
-        if not _PREDICTING.fullmatch(f"{method} {path}"):
+        if policy.key != "predict":
             raise HTTPException(403, "this key may only predict and read a model's inputs, outputs, ranges and errors")
         return True
 
@@ -64,7 +63,7 @@ class Guarded:
     guard: Guard
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope["state"]["restricted"] = self.guard.admit(scope["method"], scope["path"], dict(scope["headers"]))
+        scope["state"]["restricted"] = self.guard.admit(policy_of(scope), dict(scope["headers"]))
         await self.app(scope, receive, send)
 
 

@@ -9,7 +9,10 @@ from starlette.responses import PlainTextResponse
 from surro.schema import Document
 from surro_service.api import metrics
 from surro_service.api.parameters import TheStore
+from surro_service.api.route_policy import RoutePolicy
 from surro_service.errors import Unavailable
+
+PROBE_POLICY = RoutePolicy(key="none", log="probe")
 
 router = APIRouter(tags=["operations"])
 
@@ -33,18 +36,21 @@ READY = Depends(_live_workers)
 
 
 @router.get("/health")
+@PROBE_POLICY
 async def health() -> Health:
     """Answers while the process lives."""
     return Health()
 
 
 @router.get("/ready")
+@PROBE_POLICY
 async def ready(workers: Annotated[int, READY]) -> Readiness:
     """Answers 200 when the database is reachable and the `--targets` files have been read; otherwise 503."""
     return Readiness(workers=workers)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
+@RoutePolicy(log="failures")
 def read_metrics(store: TheStore) -> Response:
     """Counts for Prometheus, summed over this server's processes."""
     return Response(metrics.exposition(store), media_type=CONTENT_TYPE_PLAIN_0_0_4)

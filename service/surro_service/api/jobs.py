@@ -15,6 +15,8 @@ from fastapi.responses import StreamingResponse
 from surro.targets.definition import Target
 from surro.training import feasibility
 from surro_service.api.parameters import DEFAULT_LIMIT, KNOWN_QUERY, Limit, TheStore
+from surro_service.api.predictor import predictor_of
+from surro_service.api.route_policy import RoutePolicy
 from surro_service.documents import MAX_INTEGER, History, Job, Page, Status, TrainRequest
 from surro_service.errors import Busy, NotFound, Unavailable
 from surro_service.store.database import OUTAGES
@@ -45,6 +47,7 @@ router = APIRouter(tags=["jobs"], dependencies=[KNOWN_QUERY], lifespan=_lifespan
 
 
 @router.post("/train", summary="Train a model", status_code=202, responses={200: {"model": Job}})
+@RoutePolicy(refreshes_cache=True)
 async def train(
     body: Annotated[TrainRequest, Body(examples=[{"target": "sine_ratio"}])],
     store: TheStore,
@@ -75,6 +78,7 @@ async def train(
 
 
 @router.get("/jobs", summary="List the jobs")
+@RoutePolicy(refreshes_cache=True)
 def list_jobs(
     store: TheStore,
     status: Status | None = None,
@@ -87,11 +91,13 @@ def list_jobs(
 
 
 @router.get("/jobs/{id}", summary="Read a job")
+@RoutePolicy(refreshes_cache=True)
 async def get_job(id: str, store: TheStore, request: Request, wait: Wait = 0) -> Job:
     return await _waited(await run_in_threadpool(store.jobs.get, id), wait, store, request)
 
 
 @router.get("/jobs/{id}/history", summary="Read a job's losses so far", response_model=History)
+@RoutePolicy(refreshes_cache=True)
 def get_history(
     id: str,
     store: TheStore,
@@ -121,6 +127,7 @@ async def _counted_stream(request: Request) -> AsyncIterator[None]:
     response_class=StreamingResponse,
     responses={200: {"content": {"text/event-stream": {}}}},
 )
+@RoutePolicy(refreshes_cache=True)
 async def get_events(
     id: str,
     store: TheStore,
@@ -137,6 +144,7 @@ async def get_events(
 
 
 @router.post("/jobs/{id}/cancel", summary="Cancel a job")
+@RoutePolicy(refreshes_cache=True)
 def cancel_job(id: str, store: TheStore) -> Job:
     """No version is published. 409 once the job has ended."""
     job = store.jobs.cancel(id)
@@ -164,6 +172,7 @@ async def _events(id: str, step: int, store: Store, request: Request) -> AsyncIt
                     break
             if job.status != status:
                 status = job.status
+                await predictor_of(request).cache.refresh()  # the job may name a new version
                 yield f"event: job\ndata: {job.model_dump_json()}\n\n".encode()
             if job.ended:
                 return

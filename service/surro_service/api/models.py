@@ -11,6 +11,7 @@ from surro.model.file import load
 from surro.model.prediction import Format
 from surro_service.api import exporting
 from surro_service.api.parameters import DEFAULT_LIMIT, KNOWN_QUERY, After, Limit, TheStore
+from surro_service.api.route_policy import RoutePolicy
 from surro_service.documents import (
     CurrentVersion,
     ModelDetail,
@@ -36,23 +37,27 @@ _FILES = {
 
 
 @router.get("", summary="List the models")
+@RoutePolicy(key="predict", refreshes_cache=True)
 def list_models(store: TheStore, limit: Limit = DEFAULT_LIMIT, after: After = None) -> Page[ModelSummary]:
     """By name."""
     return store.models.page(limit, after)
 
 
 @router.get("/{name}", summary="Read a model and its versions")
+@RoutePolicy(key="predict", refreshes_cache=True)
 def get_model(name: ModelName, store: TheStore) -> ModelDetail:
     return store.models.get(name)
 
 
 @router.delete("/{name}", summary="Delete a model with all its versions", status_code=204)
+@RoutePolicy(refreshes_cache=True)
 def delete_model(name: ModelName, store: TheStore) -> None:
     """A later model of the same name goes on from the last version's number."""
     store.models.delete(name)
 
 
 @router.put("/{name}/current", summary="Choose the current version")
+@RoutePolicy(refreshes_cache=True)
 def set_current(
     name: ModelName, body: Annotated[CurrentVersion, Body(examples=[{"version": 1}])], store: TheStore
 ) -> ModelDetail:
@@ -61,12 +66,14 @@ def set_current(
 
 
 @router.get("/{name}/versions/{version}", summary="Read a version's card")
+@RoutePolicy(key="predict", refreshes_cache=True)
 def get_card(name: ModelName, version: Version, store: TheStore, request: Request) -> VersionCard | VersionInterface:
     """The predict key gets only the inputs, outputs, ranges and errors."""
     return store.models.interface(name, version) if request.state.restricted else store.models.card(name, version)
 
 
 @router.delete("/{name}/versions/{version}", summary="Delete a version", status_code=204)
+@RoutePolicy(refreshes_cache=True)
 def delete_version(name: ModelName, version: Version, store: TheStore) -> None:
     """409 for the current one."""
     store.models.delete_version(name, version)
@@ -78,6 +85,7 @@ def delete_version(name: ModelName, version: Version, store: TheStore) -> None:
     response_class=Response,
     responses={200: {"content": {media_type: {} for _, media_type in _FILES.values()}}},
 )
+@RoutePolicy(refreshes_cache=True)
 async def get_file(name: ModelName, version: Version, store: TheStore, format: Format = "torchscript") -> Response:
     """Each format has the scaling inside, and takes and gives values in the user's units."""
     content = await run_in_threadpool(_content, store, name, version)
@@ -90,6 +98,7 @@ async def get_file(name: ModelName, version: Version, store: TheStore, format: F
 
 
 @router.get("/{name}/versions/{version}/samples", summary="Read a version's test points, for plots")
+@RoutePolicy(refreshes_cache=True)
 def get_samples(name: ModelName, version: Version, store: TheStore) -> SamplePoints:
     model = load(_content(store, name, version))
     return SamplePoints(
@@ -103,6 +112,7 @@ def get_samples(name: ModelName, version: Version, store: TheStore) -> SamplePoi
 
 
 @router.get("/{name}/versions/{version}/sensitivity", summary="Read which inputs matter")
+@RoutePolicy(refreshes_cache=True)
 def get_sensitivity(name: ModelName, version: Version, store: TheStore) -> Sensitivity:
     """Sobol indices: each input's share of each output's variance, alone and with its interactions."""
     if sensitivity := store.models.card(name, version).sensitivity:

@@ -1,4 +1,4 @@
-"""The outermost middleware: each request gets an id, an answer whatever it raises, a count and a line in the log."""
+"""Middleware: each request gets an id, an answer whatever it raises, a count and a line in the log."""
 
 import logging
 import re
@@ -13,11 +13,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from surro_service import logs
 from surro_service.api import metrics, problems
+from surro_service.api.route_policy import policy_of
 
 _log = logging.getLogger(__name__)
 _SAFE_ID = re.compile(rb"[\w.:-]{1,100}")
-_ROUTINE = re.compile(r"/(predict|health|ready|metrics|v2.*|umbridge.*)")  # too frequent to log when they succeed
-_PROBE = re.compile(r"/(health|ready|v2/health/\w+)")  # for which "not yet" is an ordinary answer
 
 
 def given_id(headers: Mapping[bytes, bytes]) -> bytes | None:
@@ -49,7 +48,7 @@ class Observed:
         except Exception as error:
             failure = problems.failure(error)
             if failure.status >= 500:
-                log = _log.debug if failure.status == 503 and _PROBE.fullmatch(scope["path"]) else _log.error
+                log = _log.debug if failure.status == 503 and policy_of(scope).log == "probe" else _log.error
                 log("request failed", extra={"error": repr(error)}, exc_info=failure.status == 500)
             if not started:
                 await problems.response(scope["path"], failure)(scope, receive, noted)
@@ -59,7 +58,8 @@ def _note(scope: Scope, status: int, seconds: float) -> None:
     # Labels come from a fixed set, never from the caller's text.
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
     metrics.recorder(method, getattr(scope.get("route"), "path", "other"), status)(seconds)
-    if status >= 400 or not _ROUTINE.fullmatch(scope["path"]):
-        log = _log.debug if method == "GET" and (status < 400 or _PROBE.fullmatch(scope["path"])) else _log.info
+    logged = policy_of(scope).log
+    if status >= 400 or logged == "all":
+        log = _log.debug if method == "GET" and (status < 400 or logged == "probe") else _log.info
         facts = {"method": method, "path": scope["path"][:200], "status": status, "ms": round(1000 * seconds, 1)}
         log("request", extra=facts)

@@ -27,8 +27,9 @@ from surro_service.api.bodies import SMALL_BYTES, parse_json
 from surro_service.api.json_call import JSON_HEADERS
 from surro_service.api.pages import inline_schema
 from surro_service.api.pieces import cut, dumps, encoded
-from surro_service.api.predictor import Body, Reply, predictor_of
+from surro_service.api.predictor import PREDICT_POLICY, Body, Reply, predictor_of
 from surro_service.api.problems import validated
+from surro_service.api.route_policy import RoutePolicy
 from surro_service.api.served import Served, check_rows
 from surro_service.prediction import MAX_VALUES, PredictOptions
 from surro_service.store.loose_files import STORE_OUTAGES
@@ -75,6 +76,7 @@ class InferenceRequest(Document):
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"], responses={"default": {"model": InferenceError}})
 
+_METADATA_POLICY = RoutePolicy(key="predict", log="failures")
 _TENSOR = {"name": "inputs", "shape": [1, 2], "datatype": "FP64", "data": [0, 0]}
 _EXAMPLES = {"For sine_ratio": {"value": {"inputs": [_TENSOR]}}}
 _BODY = {
@@ -87,36 +89,43 @@ _BODY = {
 
 
 @router.get("")
+@_METADATA_POLICY
 async def server_metadata() -> dict[str, Any]:
     return {"name": "surro", "version": surro.__version__, "extensions": ["binary_tensor_data"]}
 
 
 @router.get("/health/live")
+@health.PROBE_POLICY
 async def server_live() -> dict[str, bool]:
     return {"live": True}
 
 
 @router.get("/health/ready", dependencies=[health.READY])
+@health.PROBE_POLICY
 async def server_ready() -> dict[str, bool]:
     return {"ready": True}
 
 
 @router.get("/models/{name}")
+@_METADATA_POLICY
 async def model_metadata(request: Request, name: str) -> dict[str, Any]:
     return await version_metadata(request, name, None)
 
 
 @router.get("/models/{name}/ready")
+@_METADATA_POLICY
 async def model_ready(request: Request, name: str) -> dict[str, Any]:
     return await version_ready(request, name, None)
 
 
 @router.post("/models/{name}/infer", openapi_extra=_BODY)
+@PREDICT_POLICY
 async def model_infer(request: Request, name: str) -> Response:
     return await version_infer(request, name, None)
 
 
 @router.get("/models/{name}/versions/{version}")
+@_METADATA_POLICY
 async def version_metadata(request: Request, name: str, version: int | None) -> dict[str, Any]:
     served = await predictor_of(request).cache.get(name, version)
     versions = [served.version]
@@ -134,6 +143,7 @@ async def version_metadata(request: Request, name: str, version: int | None) -> 
 
 
 @router.get("/models/{name}/versions/{version}/ready")
+@_METADATA_POLICY
 async def version_ready(request: Request, name: str, version: int | None) -> dict[str, Any]:
     try:
         await predictor_of(request).cache.get(name, version)
@@ -143,6 +153,7 @@ async def version_ready(request: Request, name: str, version: int | None) -> dic
 
 
 @router.post("/models/{name}/versions/{version}/infer", openapi_extra=_BODY)
+@PREDICT_POLICY
 async def version_infer(request: Request, name: str, version: int | None) -> Response:
     read = partial(_read, name, version, request.headers.get(_HEADER_LENGTH))
     return await predictor_of(request).respond(request, read)

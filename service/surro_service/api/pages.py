@@ -8,17 +8,18 @@ from fastapi import FastAPI
 from fastapi.openapi.docs import get_swagger_ui_html
 from pydantic import BaseModel
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
 from surro_service.api.problems import PROBLEM
+from surro_service.api.route_policy import PolicyTable, RoutePolicy
 from surro_service.documents import Problem
 
 _DASHBOARD = Path(__file__).parents[1] / "dashboard"
 _SWAGGER = Path(str(resources.files("fastapi_swagger.resources")))
 _HEADERS = {"cache-control": "no-cache", "x-content-type-options": "nosniff", "x-frame-options": "DENY"}
-_POLICY = (  # for the dashboard, which shows users' text
+_CONTENT_SECURITY_POLICY = (  # for the dashboard, which shows users' text
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
@@ -31,18 +32,29 @@ def routes() -> list[Route]:
     files = {url: path for url, path in files.items() if path.is_file() and path.suffix not in (".py", ".pyc")}
     if index := files.pop("/index.html", None):
         files["/"] = index
-    return [Route("/docs", _docs), *(_file_route(url, path) for url, path in files.items())]
+    return [
+        Route("/docs", _docs),
+        Route("/openapi.json", _openapi),
+        *(_file_route(url, path) for url, path in files.items()),
+    ]
 
 
 def _file_route(url: str, path: Path) -> Route:
+    @RoutePolicy(key="none")
     async def file(request: Request) -> Response:
         response = StaticFiles().file_response(path, path.stat(), request.scope)
-        response.headers.update(_HEADERS | {"content-security-policy": _POLICY})
+        response.headers.update(_HEADERS | {"content-security-policy": _CONTENT_SECURITY_POLICY})
         return response
 
     return Route(url, file)
 
 
+@RoutePolicy(key="none")
+async def _openapi(request: Request) -> Response:
+    return JSONResponse(request.app.openapi())
+
+
+@RoutePolicy(key="none")
 async def _docs(request: Request) -> Response:
     page = get_swagger_ui_html(
         openapi_url="openapi.json",
@@ -73,7 +85,7 @@ def inline_schema(document: type[BaseModel]) -> Any:
     return resolved(schema)
 
 
-def description(app: FastAPI, public: frozenset[str]) -> dict[str, Any]:
+def description(app: FastAPI, policies: PolicyTable) -> dict[str, Any]:
     """FastAPI's OpenAPI document, with what the middleware adds to every route: the key and the errors."""
     if app.openapi_schema:
         return app.openapi_schema
@@ -85,8 +97,8 @@ def description(app: FastAPI, public: frozenset[str]) -> dict[str, Any]:
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     problem = {"description": "An error.", "content": {PROBLEM: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
     for path, operations in document["paths"].items():
-        for operation in operations.values():
+        for method, operation in operations.items():
             operation["responses"].pop("422", None)
             operation["responses"].setdefault("default", problem)
-            operation["security"] = [] if path in public else [{"key": []}, {}]
+            operation["security"] = [] if policies.find(method.upper(), path).key == "none" else [{"key": []}, {}]
     return document

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from surro_service.api import formats
-from surro_service.api.predictor import predictor_of
+from surro_service.api.predictor import PREDICT_POLICY, predictor_of
 from surro_service.prediction import NPY, PredictAnswer, PredictOptions, PredictRequest
 
 router = APIRouter(tags=["predictions"])
@@ -32,6 +32,7 @@ def _description() -> dict[str, Any]:
 
 
 @router.post("/predict", responses={200: {"model": PredictAnswer, "content": _FILE}}, openapi_extra=_description())
+@PREDICT_POLICY
 async def predict(request: Request) -> Response:
     """Evaluates a model on rows of inputs. Train `sine_ratio` first, and the examples work as they stand.
 

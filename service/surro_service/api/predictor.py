@@ -14,11 +14,15 @@ from surro.errors import OutOfDomain
 from surro.model.prediction import Prediction
 from surro_service.api.bodies import SMALL_BYTES, Intake
 from surro_service.api.cache import ModelCache
+from surro_service.api.route_policy import RoutePolicy
 from surro_service.api.served import Served
-from surro_service.prediction import PredictOptions
+from surro_service.prediction import MAX_BYTES, PredictOptions
 
 Body = bytes | bytearray
 Reply = tuple[bytes, dict[str, str]]  # a body and its headers
+
+# The policy of `/predict`. It is here because that route is served before its module, and FastAPI, are imported.
+PREDICT_POLICY = RoutePolicy(key="predict", max_body_bytes=MAX_BYTES, streams_body=True, log="failures")
 
 _Arguments = TypeVarTuple("_Arguments")
 _Result = TypeVar("_Result")

@@ -23,7 +23,7 @@ from surro_service.api import formats, metrics, problems
 from surro_service.api.bodies import SMALL_BYTES
 from surro_service.api.guard import Guard
 from surro_service.api.observed import given_id, new_id
-from surro_service.api.predictor import Predictor, Reader
+from surro_service.api.predictor import PREDICT_POLICY, Predictor, Reader
 
 _MAX_HEAD = 4096  # for the short cut
 _MAX_UNFINISHED_HEAD = 512 << 10  # two reads from a socket, of which the first may be mostly earlier requests
@@ -77,7 +77,7 @@ class ShortCut:
             length = int(head.headers.get(b"content-length", 0))
             if not head.plain or path != b"/predict" or not 0 < length <= SMALL_BYTES:
                 return None
-            self._guard.admit("POST", "/predict", head.headers)
+            self._guard.admit(PREDICT_POLICY, head.headers)
             return _Plan(length, formats.reader(head.headers.get(b"content-type", b""), query), given_id(head.headers))
         except (httptools.HttpParserError, httptools.HttpParserUpgrade, HTTPException, InvalidInput):
             return None

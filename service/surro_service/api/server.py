@@ -23,8 +23,9 @@ from surro_service.api.board import Board
 from surro_service.api.cache import ModelCache
 from surro_service.api.guard import Guard, Guarded
 from surro_service.api.observed import Observed
-from surro_service.api.predictor import Predictor
+from surro_service.api.predictor import PREDICT_POLICY, Predictor
 from surro_service.api.protocol import Protocol, ShortCut
+from surro_service.api.route_policy import PolicyMiddleware, PolicyTable
 from surro_service.settings import ServiceSettings
 from surro_service.store.store import Store
 
@@ -42,9 +43,9 @@ class Server(uvicorn.Server):
         self._settings, self._store, self._scanning = settings, Store(settings), runtime_dir / "scanning"
         self._wanted, self._closing, self._exits = asyncio.Event(), asyncio.Event(), AsyncExitStack()
         self._predictor = Predictor(ModelCache(self._store, Board(runtime_dir), settings.model_cache_mib << 20))
-        guard = Guard.of(settings, public=frozenset())
-        route = Route("/predict", partial(formats.respond, self._predictor), methods=["POST"])
-        self._predict_alone = Observed(Guarded(Router([route]), guard))
+        guard = Guard.of(settings)
+        route = Route("/predict", PREDICT_POLICY(partial(formats.respond, self._predictor)), methods=["POST"])
+        self._predict_alone = PolicyMiddleware(Observed(Guarded(Router([route]), guard)), PolicyTable([route]))
         config = uvicorn.Config(
             self._dispatch,
             interface="asgi3",

@@ -17,6 +17,7 @@ from surro.model.rows import as_rows
 from surro.schema import Document, Integer, Number
 from surro_service.api.parameters import TheStore
 from surro_service.api.predictor import predictor_of
+from surro_service.api.route_policy import RoutePolicy
 from surro_service.api.served import Served
 from surro_service.documents import MAX_INTEGER
 from surro_service.prediction import PredictOptions
@@ -81,46 +82,56 @@ class BridgeError(Document):
 
 router = APIRouter(prefix="/umbridge", tags=["UM-Bridge"], responses={"default": {"model": BridgeError}})
 
+_POLICY = RoutePolicy(key="predict", basic_auth=True, log="failures")
+
 
 @router.get("/Info")
+@_POLICY
 def info(store: TheStore) -> dict[str, Any]:
     return {"protocolVersion": 1.0, "models": store.models.names()}
 
 
 @router.post("/ModelInfo")
+@_POLICY
 async def model_info(request: Request, body: BridgeModel) -> dict[str, Any]:
     await _served(request, body)
     return {"support": dict.fromkeys(["Evaluate", "Gradient", "ApplyJacobian", "ApplyHessian"], True)}
 
 
 @router.post("/InputSizes")
+@_POLICY
 async def input_sizes(request: Request, body: BridgeModel) -> dict[str, Any]:
     return {"inputSizes": [len((await _served(request, body)).inputs)]}
 
 
 @router.post("/OutputSizes")
+@_POLICY
 async def output_sizes(request: Request, body: BridgeModel) -> dict[str, Any]:
     return {"outputSizes": [len((await _served(request, body)).columns)]}
 
 
 @router.post("/Evaluate")
+@_POLICY
 async def evaluate(request: Request, body: BridgePoint) -> dict[str, Any]:
     return await _answer(request, body, lambda found: found.outputs.tolist())
 
 
 @router.post("/Gradient")
+@_POLICY
 async def gradient(request: Request, body: BridgeGradient) -> dict[str, Any]:
     """`sens` times the Jacobian."""
     return await _answer(request, body, lambda found: _applied(found.jacobian[0].T, sens=body.sens), jacobian=True)
 
 
 @router.post("/ApplyJacobian")
+@_POLICY
 async def apply_jacobian(request: Request, body: BridgeJacobian) -> dict[str, Any]:
     """The Jacobian times `vec`."""
     return await _answer(request, body, lambda found: _applied(found.jacobian[0], vec=body.vec), jacobian=True)
 
 
 @router.post("/ApplyHessian")
+@_POLICY
 async def apply_hessian(request: Request, body: BridgeHessian) -> dict[str, Any]:
     """The Hessian of `sens` times the outputs, times `vec`."""
     vectors = {"sens": body.sens, "vec": body.vec}

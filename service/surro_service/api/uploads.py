@@ -15,16 +15,19 @@ from starlette.requests import ClientDisconnect
 from surro.errors import InvalidInput, TooLarge
 from surro.targets.definition import Target
 from surro.targets.tables.documents import Preview, Reading
+from surro.targets.tables.limits import MAX_FILE_BYTES
 from surro_service.api import reader
-from surro_service.api.forms import receive_form
+from surro_service.api.forms import MAX_FIELD_BYTES, receive_form
 from surro_service.api.parameters import TheStore
 from surro_service.api.problems import validated
+from surro_service.api.route_policy import RoutePolicy
 from surro_service.errors import Unavailable
 
 MAX_READING_SECONDS = 300
 REPEATED = ("outputs", "inputs", "categorical", "missing")
 
 router = APIRouter(tags=["targets"])
+_POLICY = RoutePolicy(max_body_bytes=MAX_FILE_BYTES + MAX_FIELD_BYTES, streams_body=True)
 _log = logging.getLogger(__name__)
 _readers = asyncio.Semaphore(2)  # each may take several times its file's size in memory
 
@@ -51,6 +54,7 @@ def _described(*required: str) -> dict[str, Any]:
     responses={200: {"model": Target, "description": "The same table was there already, or another was replaced."}},
     openapi_extra=_described("name", "file", "outputs"),
 )
+@_POLICY
 async def upload_table(request: Request, response: Response, store: TheStore) -> Target:
     """Make a target of a CSV, TSV, space-separated, xlsx, Parquet or JSON file."""
     with store.scratch() as folder:
@@ -64,6 +68,7 @@ async def upload_table(request: Request, response: Response, store: TheStore) ->
 
 
 @router.post("/targets/preview", openapi_extra=_described("file"))
+@_POLICY
 async def preview_table(request: Request, store: TheStore) -> Preview:
     """Show how an upload would read the file, with every column and the first rows. Nothing is stored."""
     with store.scratch() as folder:

@@ -15,7 +15,7 @@ from surro.model.settings import MAX_SECONDS
 from surro.targets import formula
 from surro.targets.tables import limits
 from surro_service import prediction
-from surro_service.api import bodies
+from surro_service.api.route_policy import MAX_JSON_BYTES
 from tests.library.model.examples import example
 from tests.service.publishing import publish
 from tests.service.servers import Server, problem, until
@@ -77,7 +77,7 @@ def workbook(chunks):
 
 ROWS = b'{"model": "m", "inputs": ['
 REQUESTS = {
-    "body": ("/train", lambda: unsized(b"{", b" ", bodies.MAX_JSON_BYTES), 413, "4 MiB"),
+    "body": ("/train", lambda: unsized(b"{", b" ", MAX_JSON_BYTES), 413, "4 MiB"),
     "body of rows": ("/predict", lambda: unsized(ROWS, b"[0,0],", prediction.MAX_BYTES), 413, "128 MiB"),
     "rows": ("/predict", lambda: ROWS + b"[0,0]," * prediction.MAX_ROWS + b"[0,0]]}", 413, "1,000,000 rows"),
     "nesting": ("/targets", lambda: '{"a":' * 500_000, 422, "32 deep"),

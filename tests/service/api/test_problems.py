@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from surro_service.api.bodies import MAX_DEPTH, MAX_JSON_BYTES
+from surro_service.api.bodies import MAX_DEPTH
+from surro_service.api.route_policy import MAX_JSON_BYTES
 from tests.service.wire import problem
 
 
