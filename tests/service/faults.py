@@ -25,15 +25,15 @@ PAUSES = {"predict": 0.2, "poll": 0.5, "browse": 5, "formula": 2.5, "upload": 12
 def fill(folder):
     """Fills the small disk that holds `folder`, and returns the file that did it."""
     assert psutil.disk_usage(str(folder)).total < 1 << 30
-    ballast = folder / "ballast"
+    filler = folder / "filler"
     try:
-        with ballast.open("wb", buffering=0) as file:
+        with filler.open("wb", buffering=0) as file:
             while True:
                 file.write(bytes(1 << 16))
     except OSError as error:
         if error.errno != errno.ENOSPC:
             raise
-    return ballast
+    return filler
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Harness:
     seed: int
     postgresql: PostgreSQL | None = None
     s3: S3 | None = None
-    longest_stall: float = 14  # past both the takeover and the supervisor's patience
+    longest_stall: float = 14  # past both the takeover and the supervisor's limit on a stall
     done: Counter = field(default_factory=Counter)
 
     def run(self, faults):
@@ -105,10 +105,10 @@ class Harness:
 
     def fill_disk(self):
         self._load_the_model()
-        ballast = fill(self.server.data_dir)
+        filler = fill(self.server.data_dir)
         time.sleep(self.rng.uniform(1, 4))
         self._predict()
-        ballast.unlink()
+        filler.unlink()
 
     def kill_database(self):
         self._load_the_model()

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-PATIENCE = 180  # seconds
+TIMEOUT_SECONDS = 180  # seconds
 # A function that no network fits exactly, so that a job on it runs until its time limit.
 KINKED = {
     "name": "kinked",
@@ -22,7 +22,7 @@ KINKED = {
 }
 
 
-def until(condition, seconds=PATIENCE, pause=0.05):
+def until(condition, seconds=TIMEOUT_SECONDS, pause=0.05):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -78,7 +78,7 @@ class Server:
         self.settings["port"] = httpx.URL(self.url).port
         if self.http is None:
             headers = {"Authorization": f"Bearer {key}"} if (key := self.settings.get("api_key")) else {}
-            self.http = httpx.Client(base_url=self.url, headers=headers, timeout=PATIENCE + 30, trust_env=False)
+            self.http = httpx.Client(base_url=self.url, headers=headers, timeout=TIMEOUT_SECONDS + 30, trust_env=False)
         until(self._ready)
         return self
 
@@ -127,7 +127,7 @@ class Server:
         """SIGTERM. Returns the exit status."""
         self.process.send_signal(signal.SIGTERM)
         self.process.send_signal(signal.SIGCONT)  # in case a test has suspended it
-        return self.process.wait(PATIENCE)
+        return self.process.wait(TIMEOUT_SECONDS)
 
     def close(self):
         if self.http:
@@ -149,7 +149,7 @@ class Server:
 
     def finished(self, job):
         """The job, once it has ended in any way."""
-        job = self.ask("GET", f"/jobs/{job['id']}", params={"wait": PATIENCE})
+        job = self.ask("GET", f"/jobs/{job['id']}", params={"wait": TIMEOUT_SECONDS})
         assert job["status"] not in ("queued", "running"), (job, self.log())
         return job
 

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 import surro
 from tests.needs import require
 from tests.service import browsers
-from tests.service.servers import KINKED, PATIENCE, Server
+from tests.service.servers import KINKED, TIMEOUT_SECONDS, Server
 
 KEY = "a-long-key-for-the-dashboard"
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -25,7 +25,7 @@ class Visitor:
 
     def __init__(self, page, url):
         self.page, self.url, self.faults = page, url, []
-        page.set_default_timeout(1000 * PATIENCE)
+        page.set_default_timeout(1000 * TIMEOUT_SECONDS)
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.on("console", lambda line: "Content Security Policy" in line.text and self.faults.append(line.text))
         page.on("request", self._inspect)
@@ -76,7 +76,7 @@ class Visitor:
 @pytest.fixture(scope="module")
 def browser():
     require(browsers.CHROMIUM, "needs chromium on PATH")
-    expect.set_options(timeout=1000 * PATIENCE)
+    expect.set_options(timeout=1000 * TIMEOUT_SECONDS)
     with browsers.chromium() as running:
         yield running
 
@@ -144,11 +144,11 @@ def test_from_a_formula_to_a_download(user, keyed, tmp_path):
     assert curves["True"][-1] == {"x": 3, "y": pytest.approx(4500 + 1e-3 * np.pi)}
     assert curves["Model"][-1]["y"] == keyed.predict("force", [[3, 50]])["outputs"][0][0]
 
-    trial = user.page.get_by_role("region", name="Try a point")
-    trial.get_by_label("area").fill("1.5")
-    trial.get_by_label("v", exact=True).fill("20")
-    expect(trial.locator("b")).to_have_text(re.compile(r"^3(59|60)\b"))
-    trial.get_by_label("v", exact=True).fill("51")
+    form = user.page.get_by_role("region", name="Try a point")
+    form.get_by_label("area").fill("1.5")
+    form.get_by_label("v", exact=True).fill("20")
+    expect(form.locator("b")).to_have_text(re.compile(r"^3(59|60)\b"))
+    form.get_by_label("v", exact=True).fill("51")
     user.sees("The model refuses this point", "v must be from 0 to 50")
     user.press("Answer anyway")
     user.sees("Outside the domain")

@@ -9,7 +9,7 @@ import httpx
 import numpy as np
 
 from surro_service.prediction import NPY
-from tests.service.servers import PATIENCE
+from tests.service.servers import TIMEOUT_SECONDS
 
 
 def problem(answer, status=422):
@@ -39,7 +39,10 @@ def request_bytes(fields, *headers, line=b"POST /predict HTTP/1.1"):
 def raw_connection(server):
     """A socket, and a function that reads its next answer as (status, headers, body), or None at its end."""
     url = httpx.URL(server.url)
-    with socket.create_connection((url.host, url.port), PATIENCE) as connection, connection.makefile("rb") as file:
+    with (
+        socket.create_connection((url.host, url.port), TIMEOUT_SECONDS) as connection,
+        connection.makefile("rb") as file,
+    ):
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
         def read():

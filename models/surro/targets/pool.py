@@ -12,10 +12,10 @@ import numpy as np
 
 from surro.arrays import Array
 from surro.errors import InvalidInput, TrainingFailed
+from surro.targets.call_statistics import CallStatistics
 from surro.targets.calling import Rows
+from surro.targets.child_process import IMPORT_SECONDS, ChildProcess
 from surro.targets.evaluations import Evaluations
-from surro.targets.pace import Pace
-from surro.targets.process import IMPORT_SECONDS, Process
 from surro.targets.python import Declaration
 from surro.targets.simulator import Simulator
 
@@ -25,7 +25,7 @@ _PARTS = 16  # into which a vectorised batch is split when it fails
 
 @dataclass
 class _Worker:
-    process: Process
+    process: ChildProcess
     ready: bool = False
     rows: deque[list[float]] = field(default_factory=deque)  # sent, and not yet answered
     since: float = field(default_factory=time.monotonic)  # when its import or its present call began
@@ -37,7 +37,7 @@ class Pool:
         self.outputs = simulator.target.output_names if simulator.outputs_known else None
         self._simulator = simulator
         self._declaration = simulator.declaration
-        self._pace = Pace(simulator.declaration)
+        self._statistics = CallStatistics(simulator.declaration)
         self._tensors = False
         self._workers: list[_Worker] = []
         self._waiting: deque[Rows] = deque()  # no request spans two of these
@@ -62,10 +62,10 @@ class Pool:
 
     def close(self) -> None:
         self.abandon()
-        patience = time.monotonic() + 0.3
+        deadline = time.monotonic() + 0.3
         while self._workers:
             worker = self._workers.pop()
-            worker.process.stop(grace=patience - time.monotonic() if worker.ready else 0)
+            worker.process.stop(grace=deadline - time.monotonic() if worker.ready else 0)
 
     def abandon(self) -> None:
         """End the calls that are running."""
@@ -85,7 +85,7 @@ class Pool:
         for worker in self._workers:
             if worker.ready and not worker.rows and self._waiting and self.calls < most_calls:
                 rows = self._waiting.popleft()
-                count = int(min(self._pace.points(waiting), len(rows), most_calls - self.calls))
+                count = int(min(self._statistics.points(waiting), len(rows), most_calls - self.calls))
                 if self._declaration.vectorized and count == len(self.outputs or ()) > 1:
                     count -= 1  # a square result could be read in two ways
                 if rows[count:]:
@@ -115,7 +115,7 @@ class Pool:
             self._take(worker, *message)
             worker.since = time.monotonic()
         seconds = time.monotonic() - worker.since
-        limit = IMPORT_SECONDS if not worker.ready else self._pace.timeout if worker.rows else math.inf
+        limit = IMPORT_SECONDS if not worker.ready else self._statistics.timeout if worker.rows else math.inf
         if not worker.process.ended and seconds <= limit:
             return
         self._dismiss(worker)
@@ -126,7 +126,7 @@ class Pool:
             error = (
                 f"the call crashed: its process {fate}" if worker.process.ended else f"the call {fate} (its `timeout`)"
             )
-            self._take(worker, "error", error, seconds + self._pace.starting)
+            self._take(worker, "error", error, seconds + self._statistics.starting)
         if worker.rows:
             self.calls -= len(worker.rows)
             self._waiting.appendleft(list(worker.rows))
@@ -142,7 +142,7 @@ class Pool:
                 Declaration.model_validate(declared).target.fingerprint for declared in content
             }:
                 raise TrainingFailed(f"the source of {name!r} was changed during training; train it again")
-            worker.ready, self._pace.starting = True, time.monotonic() - worker.since
+            worker.ready, self._statistics.starting = True, time.monotonic() - worker.since
         elif kind == "outputs":
             self.outputs = content
         else:
@@ -151,18 +151,18 @@ class Pool:
 
     def _settle(self, rows: Rows, kind: str, content: Any, seconds: float) -> None:
         if kind == "values":
-            self._pace.returned(len(rows), seconds)
+            self._statistics.returned(len(rows), seconds)
             for row, values in zip(rows, content, strict=True):
                 error = "" if all(map(math.isfinite, values)) else _not_finite(values)
                 self._arrived.append((row, None if error else values, seconds / len(rows), error))
-        elif kind == "tensors" and not self._pace.calls:
+        elif kind == "tensors" and not self._statistics.calls:
             self._tensors = True
             self._waiting.appendleft(rows)
         elif len(rows) > 1:
             size = math.ceil(len(rows) / _PARTS)
             self._waiting.extendleft(rows[start : start + size] for start in reversed(range(0, len(rows), size)))
         else:
-            self._pace.failures += 1
+            self._statistics.failures += 1
             self._arrived.append((rows[0], None, seconds, content))
 
     def _arrivals(self) -> Evaluations | None:

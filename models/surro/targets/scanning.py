@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from surro.targets.child_process import IMPORT_SECONDS, ChildProcess
 from surro.targets.definition import Target
-from surro.targets.process import IMPORT_SECONDS, Process
 from surro.targets.python import Declaration
 
 
@@ -23,9 +23,9 @@ class Scan:
 
 def scan(path: Path, on_wait: Callable[[], object] | None = None, timeout: float = IMPORT_SECONDS) -> Scan:
     """A bad file is reported, never raised. `on_wait` is called many times a second, and may raise to cancel."""
-    process, patience, grace = Process.importing(path), time.monotonic() + timeout, 0.0
+    process, deadline, grace = ChildProcess.importing(path), time.monotonic() + timeout, 0.0
     try:
-        while not process.ended and time.monotonic() < patience:
+        while not process.ended and time.monotonic() < deadline:
             for kind, content in process.receive():
                 if kind == "broken":
                     return Scan(path, traceback=content)

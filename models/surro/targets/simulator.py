@@ -8,15 +8,15 @@ from typing import Any, Self
 
 from surro.errors import InvalidInput
 from surro.targets import python
+from surro.targets.child_process import ChildProcess
 from surro.targets.definition import Target
 from surro.targets.evaluations import Evaluations, Ledger
-from surro.targets.process import Process
 
 
 @dataclass(frozen=True)
 class Simulator:
     declaration: python.Declaration
-    start: Callable[[], Process]  # a child that can call the function
+    start: Callable[[], ChildProcess]  # a child that can call the function
     ledger: Ledger | None = None
     outputs_known: bool = True  # if not, the first result names them
     paid: Evaluations | None = None  # the calls that it took to find that out
@@ -27,7 +27,7 @@ class Simulator:
 
     @classmethod
     def in_file(cls, path: Path, declaration: python.Declaration, ledger: Ledger | None = None) -> Self:
-        return cls(declaration, partial(Process.importing, path), ledger)
+        return cls(declaration, partial(ChildProcess.importing, path), ledger)
 
     @classmethod
     def of(
@@ -52,5 +52,5 @@ class Simulator:
         declare = python.target(inputs=python.as_inputs(bounds, names), outputs=outputs or "output", **options)
         declaration = python.declaration_of(declare(function))
         assert declaration
-        start = partial(Process.forking, {declaration.target.name: (function, declaration)})
+        start = partial(ChildProcess.forking, {declaration.target.name: (function, declaration)})
         return cls(declaration, start, outputs_known=bool(outputs))

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _SLACK = 1  # connections more than the emptiest process, with which this one still accepts at once
-_COURTESY_SECONDS = 0.002
+_DEFER_SECONDS = 0.002
 _EXHAUSTED_SECONDS = 0.1  # when there is no file descriptor to spare
 
 
 @dataclass(frozen=True)
-class Seat:
+class ProcessSlot:
     """One process's place among a server's API processes."""
 
     index: int
@@ -26,11 +26,11 @@ class Seat:
 
 
 class Acceptor:
-    def __init__(self, listener: socket.socket, runtime_dir: Path, seat: Seat, connections: Sized) -> None:
-        self._listener, self._seat, self._connections = listener, seat, connections
+    def __init__(self, listener: socket.socket, runtime_dir: Path, slot: ProcessSlot, connections: Sized) -> None:
+        self._listener, self._slot, self._connections = listener, slot, connections
         file = os.open(runtime_dir / "connections", os.O_RDWR | os.O_CREAT, 0o600)
-        os.ftruncate(file, 8 * seat.count)
-        self._counts = memoryview(mmap.mmap(file, 8 * seat.count)).cast("q")
+        os.ftruncate(file, 8 * slot.count)
+        self._counts = memoryview(mmap.mmap(file, 8 * slot.count)).cast("q")
         os.close(file)
         self._opening: set[asyncio.Task[object]] = set()
         self._timer: asyncio.TimerHandle | None = None
@@ -47,11 +47,11 @@ class Acceptor:
         self._listener.close()
 
     def recount(self) -> None:
-        self._counts[self._seat.index] = len(self._connections) + len(self._opening)
+        self._counts[self._slot.index] = len(self._connections) + len(self._opening)
 
-    def _knocked(self) -> None:
-        if self._counts[self._seat.index] > min(self._counts) + _SLACK:
-            self._pause(_COURTESY_SECONDS)
+    def _on_readable(self) -> None:
+        if self._counts[self._slot.index] > min(self._counts) + _SLACK:
+            self._pause(_DEFER_SECONDS)
         else:
             self._accept()
 
@@ -60,7 +60,7 @@ class Acceptor:
         self._timer = self._loop.call_later(seconds, self._resume)
 
     def _resume(self) -> None:
-        self._loop.add_reader(self._listener, self._knocked)
+        self._loop.add_reader(self._listener, self._on_readable)
         self._accept()
 
     def _accept(self) -> None:

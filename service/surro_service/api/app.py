@@ -28,10 +28,10 @@ from surro_service.api import (
     umbridge,
     uploads,
 )
-from surro_service.api.bodies import CheckedJson
-from surro_service.api.cache import Revealing
-from surro_service.api.guard import Guard, Guarded
-from surro_service.api.observed import Observed
+from surro_service.api.auth import AuthMiddleware, Authorizer
+from surro_service.api.bodies import JsonBodyMiddleware
+from surro_service.api.cache import CacheRefreshMiddleware
+from surro_service.api.instrumentation import InstrumentationMiddleware
 from surro_service.api.predictor import Predictor
 from surro_service.api.route_policy import PolicyMiddleware, PolicyTable
 from surro_service.settings import ServiceSettings
@@ -54,12 +54,12 @@ def create_app(
         openapi_url=None,  # `pages` serves the document, and /docs
         middleware=[
             Middleware(PolicyMiddleware, policies),
-            Middleware(Observed),
-            Middleware(Guarded, Guard.of(settings)),
-            Middleware(CheckedJson),
-            Middleware(Revealing, predictor.cache),
+            Middleware(InstrumentationMiddleware),
+            Middleware(AuthMiddleware, Authorizer.of(settings)),
+            Middleware(JsonBodyMiddleware),
+            Middleware(CacheRefreshMiddleware, predictor.cache),
         ],
-        # FastAPI would answer these in its own way. Every other error reaches Observed.
+        # FastAPI would answer these in its own way. Every other error reaches InstrumentationMiddleware.
         exception_handlers={HTTPException: _refuse_route, RequestValidationError: _refuse_content},
     )
     app.state.settings, app.state.store, app.state.predictor = settings, store, predictor

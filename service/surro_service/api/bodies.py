@@ -83,7 +83,7 @@ async def _chunks(request: Request) -> AsyncIterator[bytes]:
 
 
 @dataclass
-class Intake:
+class BodyBuffers:
     """Reads the bodies of predictions, and bounds the memory that they hold together."""
 
     held: int = 0
@@ -103,7 +103,7 @@ class Intake:
 
 
 @dataclass(frozen=True)
-class CheckedJson:
+class JsonBodyMiddleware:
     """Middleware: a route that leaves its body to FastAPI gets JSON within the limits, whatever its Content-Type."""
 
     app: ASGIApp

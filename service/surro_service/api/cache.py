@@ -1,8 +1,8 @@
 """The models that one API process has loaded, and how it knows that they are still the right ones.
 
 The database counts every promotion and deletion in one revision. Before an answer that could reveal such a change goes
-out, its process puts that revision on the board. An entry is good while the board shows no later revision than the one
-at which it was looked up, so a hit costs one read of shared memory.
+out, its process writes that revision to the shared state. An entry is good while that shows no later revision than the
+one at which it was looked up, so a hit costs one read of shared memory.
 """
 
 import asyncio
@@ -17,24 +17,24 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from surro.errors import DamagedModel
 from surro.model.file import load
 from surro.schema import Name
-from surro_service.api.board import Board, Location
 from surro_service.api.route_policy import policy_of
 from surro_service.api.served import Served
+from surro_service.api.shared_state import Location, SharedState
 from surro_service.errors import NotFound
 from surro_service.store.loose_files import STORE_OUTAGES
 from surro_service.store.store import Store
 
 _POLL_SECONDS = 0.25  # how soon a change that no answer of this server has revealed is noticed
-_PATIENCE_SECONDS = 2  # with a silent database, before a model's last known place is used
+_LOOKUP_TIMEOUT_SECONDS = 2  # with a silent database, before a model's last known place is used
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
 
 Wanted = tuple[str, int | None]  # a model's name, and a version or None for the current one
 
 
 class ModelCache:
-    def __init__(self, store: Store, board: Board, capacity: int) -> None:
-        self._store, self._board, self._capacity = store, board, capacity
-        self._revision = board.revision
+    def __init__(self, store: Store, shared: SharedState, capacity: int) -> None:
+        self._store, self._shared, self._capacity = store, shared, capacity
+        self._revision = shared.revision
         self._entries: OrderedDict[Wanted, tuple[Served, int]] = OrderedDict()  # least recently used first
         self._size = 0
         self._by_file: WeakValueDictionary[Location, Served] = WeakValueDictionary()
@@ -60,9 +60,9 @@ class ModelCache:
         return await asyncio.shield(task)
 
     async def refresh(self) -> None:
-        """Brings the board up to the database's revision."""
+        """Brings the shared state up to the database's revision."""
         with suppress(*STORE_OUTAGES):
-            self._board.announce(await asyncio.to_thread(self._store.models.revision))
+            self._shared.advance(await asyncio.to_thread(self._store.models.revision))
             if self._outage is not None:  # what was looked up meanwhile was only the last that was known
                 self._outage = None
                 self._entries = OrderedDict((wanted, (served, -1)) for wanted, (served, _) in self._entries.items())
@@ -93,11 +93,11 @@ class ModelCache:
 
     async def _locate(self, wanted: Wanted) -> tuple[Location, bool]:
         """Where the version is, and whether that is the database's word and not merely the last known."""
-        known = self._board.recall(*wanted)
+        known = self._shared.last_location(*wanted)
         if known and self._outage == self._revision[0]:
             return known, False
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS if known else None):
+            async with asyncio.timeout(_LOOKUP_TIMEOUT_SECONDS if known else None):
                 return await asyncio.to_thread(self._ask, wanted), True
         except NotFound:
             self._forget(wanted)
@@ -111,11 +111,11 @@ class ModelCache:
         try:
             location = self._store.models.locate(*wanted)
         except NotFound:
-            self._board.remember(*wanted, None)
+            self._shared.save_location(*wanted, None)
             raise
         finally:
-            self._board.announce(self._store.models.revision())
-        self._board.remember(*wanted, location)
+            self._shared.advance(self._store.models.revision())
+        self._shared.save_location(*wanted, location)
         return location
 
     def _read(self, name: str, location: Location) -> Served:
@@ -133,7 +133,7 @@ class ModelCache:
 
 
 @dataclass(frozen=True)
-class Revealing:
+class CacheRefreshMiddleware:
     """Middleware: whatever an answer says of a model's versions, every API process already acts on."""
 
     app: ASGIApp

@@ -8,13 +8,13 @@ from starlette.responses import Response
 from surro.errors import InvalidInput
 from surro_service.api.json_call import read_json
 from surro_service.api.npy_call import read_npy, read_query
-from surro_service.api.predictor import Predictor, Reader
+from surro_service.api.predictor import Parser, Predictor
 from surro_service.prediction import NPY
 
 _BINARY = (NPY.encode(), b"application/octet-stream")
 
 
-def reader(content_type: bytes, query: bytes) -> Reader:
+def parser(content_type: bytes, query: bytes) -> Parser:
     if content_type.partition(b";")[0].strip().lower() in _BINARY:
         return partial(read_npy, read_query(query))
     if query:
@@ -24,4 +24,4 @@ def reader(content_type: bytes, query: bytes) -> Reader:
 
 async def respond(predictor: Predictor, request: Request) -> Response:
     content_type = dict(request.scope["headers"]).get(b"content-type", b"")
-    return await predictor.respond(request, reader(content_type, request.scope["query_string"]))
+    return await predictor.respond(request, parser(content_type, request.scope["query_string"]))

@@ -21,7 +21,7 @@ from surro.errors import InvalidInput
 from surro.model.prediction import Prediction
 from surro.model.rows import as_rows
 from surro_service.api.bodies import SMALL_BYTES, parse_json
-from surro_service.api.pieces import cut, dumps, encoded
+from surro_service.api.chunked_json import cut, dumps, encoded
 from surro_service.api.predictor import Body, Reply
 from surro_service.api.problems import validated
 from surro_service.api.served import Served, check_rows
@@ -135,11 +135,11 @@ def _read_carefully(body: Body) -> tuple[PredictOptions, _Unchecked]:
     return options, _Unchecked(rows)
 
 
-def _decoded(piece: bytes) -> list[Any]:
+def _decoded(chunk: bytes) -> list[Any]:
     try:
-        return _ROWS.decode(piece)
+        return _ROWS.decode(chunk)
     except (msgspec.DecodeError, UnicodeDecodeError):
-        return _Unchecked(parse_json(piece))
+        return _Unchecked(parse_json(chunk))
 
 
 def _in_order(rows: list[Any], names: list[str]) -> Iterable[Iterable[object]]:

@@ -24,9 +24,9 @@ from surro.model.prediction import Policy, Prediction
 from surro.schema import Document, Integer
 from surro_service.api import health
 from surro_service.api.bodies import SMALL_BYTES, parse_json
+from surro_service.api.chunked_json import cut, dumps, encoded
 from surro_service.api.json_call import JSON_HEADERS
 from surro_service.api.pages import inline_schema
-from surro_service.api.pieces import cut, dumps, encoded
 from surro_service.api.predictor import PREDICT_POLICY, Body, Reply, predictor_of
 from surro_service.api.problems import validated
 from surro_service.api.route_policy import RoutePolicy

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from surro.arrays import Array
 from surro.errors import OutOfDomain
 from surro.model.prediction import Prediction
-from surro_service.api.bodies import SMALL_BYTES, Intake
+from surro_service.api.bodies import SMALL_BYTES, BodyBuffers
 from surro_service.api.cache import ModelCache
 from surro_service.api.route_policy import RoutePolicy
 from surro_service.api.served import Served
@@ -39,20 +39,20 @@ class Call(Protocol):
     def reply(self, served: Served, prediction: Prediction) -> Reply: ...
 
 
-Reader = Callable[[Body], Call]
+Parser = Callable[[Body], Call]
 
 
 class Predictor:
     def __init__(self, cache: ModelCache) -> None:
         self.cache = cache
-        self._intake = Intake()
+        self._buffers = BodyBuffers()
         self._threads = ThreadPoolExecutor(4, "predict")
 
-    async def respond(self, request: Request, read: Reader) -> Response:
+    async def respond(self, request: Request, parse: Parser) -> Response:
         """Small steps run on the event loop, where they cost no hop, and large ones in a thread."""
-        async with self._intake.body(request) as body:
+        async with self._buffers.body(request) as body:
             small = len(body) <= SMALL_BYTES
-            call = await self._run(small, read, body)
+            call = await self._run(small, parse, body)
             served = await self.cache.get(call.options.model, call.options.version)
             x = await self._run(small, call.rows, served)
             content, headers = await self.predict(served, x, call.options, partial(call.reply, served))

@@ -9,13 +9,13 @@ from pathlib import Path
 from threading import Thread
 
 from surro_service import logs
-from surro_service.api.acceptor import Seat
+from surro_service.api.acceptor import ProcessSlot
 from surro_service.settings import ServiceSettings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # glibc's
 
 
-def run(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path, seat: Seat) -> None:
+def run(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path, slot: ProcessSlot) -> None:
     logs.configure(settings)
     # NumPy and prometheus-client read these when they are imported.
     os.environ.update(OPENBLAS_NUM_THREADS="1", PROMETHEUS_MULTIPROC_DIR=str(runtime_dir))
@@ -28,7 +28,7 @@ def run(settings: ServiceSettings, listener: socket.socket, runtime_dir: Path, s
     compiler.start()
     from surro_service.api.server import Server
 
-    server = Server(settings, listener, runtime_dir, seat)
+    server = Server(settings, listener, runtime_dir, slot)
     compiler.join()
     server.run()
 
@@ -42,4 +42,9 @@ def _return_large_blocks() -> None:
 
 
 if __name__ == "__main__":
-    run(ServiceSettings(), socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]), Seat(*map(int, sys.argv[3:])))
+    run(
+        ServiceSettings(),
+        socket.socket(fileno=int(sys.argv[1])),
+        Path(sys.argv[2]),
+        ProcessSlot(*map(int, sys.argv[3:])),
+    )

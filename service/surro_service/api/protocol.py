@@ -1,7 +1,7 @@
 """uvicorn's HTTP protocol, with a short cut for `/predict`.
 
 Most of a small prediction's cost in ASGI is ceremony: a scope, a task, an event, a timer and two messages. A request
-that can be answered at once skips it, and takes the same guard, reader, predictor and metrics as the route does. The
+that can be answered at once skips it, and takes the same authorizer, parser, predictor and metrics as the route. The
 short cut gives only 200s. Any other request, and any that fails here, goes byte for byte to uvicorn's own parser and so
 to the application, which is therefore the one place that errors come from.
 """
@@ -20,10 +20,10 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from surro.errors import InvalidInput
 from surro_service.api import formats, metrics, problems
+from surro_service.api.auth import Authorizer
 from surro_service.api.bodies import SMALL_BYTES
-from surro_service.api.guard import Guard
-from surro_service.api.observed import given_id, new_id
-from surro_service.api.predictor import PREDICT_POLICY, Predictor, Reader
+from surro_service.api.instrumentation import given_id, new_id
+from surro_service.api.predictor import PREDICT_POLICY, Parser, Predictor
 
 _MAX_HEAD = 4096  # for the short cut
 _MAX_UNFINISHED_HEAD = 512 << 10  # two reads from a socket, of which the first may be mostly earlier requests
@@ -34,7 +34,7 @@ _UPGRADE = re.compile(rb"\r\nupgrade:[^\r\n]*", re.IGNORECASE)
 @dataclass(frozen=True, slots=True)
 class _Plan:
     length: int
-    read: Reader
+    parse: Parser
     request_id: bytes | None
 
 
@@ -65,8 +65,8 @@ class _Head:
 class ShortCut:
     """What the connections of one process share."""
 
-    def __init__(self, predictor: Predictor, guard: Guard) -> None:
-        self.predictor, self._guard = predictor, guard
+    def __init__(self, predictor: Predictor, authorizer: Authorizer) -> None:
+        self.predictor, self._authorizer = predictor, authorizer
         self.record = metrics.recorder("POST", "/predict", 200)
         self.plan = lru_cache(1024)(self._plan)  # a caller sends the same few heads again and again
 
@@ -77,13 +77,13 @@ class ShortCut:
             length = int(head.headers.get(b"content-length", 0))
             if not head.plain or path != b"/predict" or not 0 < length <= SMALL_BYTES:
                 return None
-            self._guard.admit(PREDICT_POLICY, head.headers)
-            return _Plan(length, formats.reader(head.headers.get(b"content-type", b""), query), given_id(head.headers))
+            self._authorizer.authorize(PREDICT_POLICY, head.headers)
+            return _Plan(length, formats.parser(head.headers.get(b"content-type", b""), query), given_id(head.headers))
         except (httptools.HttpParserError, httptools.HttpParserUpgrade, HTTPException, InvalidInput):
             return None
 
 
-class Protocol(HttpToolsProtocol):
+class HttpProtocol(HttpToolsProtocol):
     def __init__(self, short_cut: ShortCut, on_close: Callable[[], None], **arguments: Any) -> None:
         super().__init__(**arguments)
         self._short_cut, self._on_close = short_cut, on_close
@@ -131,7 +131,7 @@ class Protocol(HttpToolsProtocol):
             self._held, self._missing = [data], missing
         else:
             try:
-                reply = short_cut.predictor.answer_now(plan.read(data[start:]))
+                reply = short_cut.predictor.answer_now(plan.parse(data[start:]))
             except Exception:
                 return False
             if reply is None:
@@ -197,6 +197,6 @@ class Protocol(HttpToolsProtocol):
 
 
 def _without_upgrade(data: bytes) -> bytes:
-    """Java's HttpClient offers HTTP/2 with an ordinary request, and httptools would then drop that request's body."""
-    offer = _UPGRADE.search(data, 0, data.find(b"\r\n\r\n", 0, _MAX_HEAD) + 1)
-    return data[: offer.start()] + data[offer.end() :] if offer else data
+    """Java's HttpClient asks for HTTP/2 with an ordinary request, and httptools would then drop that request's body."""
+    upgrade = _UPGRADE.search(data, 0, data.find(b"\r\n\r\n", 0, _MAX_HEAD) + 1)
+    return data[: upgrade.start()] + data[upgrade.end() :] if upgrade else data

@@ -18,14 +18,14 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from surro_service.api import formats
-from surro_service.api.acceptor import Acceptor, Seat
-from surro_service.api.board import Board
+from surro_service.api.acceptor import Acceptor, ProcessSlot
+from surro_service.api.auth import AuthMiddleware, Authorizer
 from surro_service.api.cache import ModelCache
-from surro_service.api.guard import Guard, Guarded
-from surro_service.api.observed import Observed
+from surro_service.api.instrumentation import InstrumentationMiddleware
 from surro_service.api.predictor import PREDICT_POLICY, Predictor
-from surro_service.api.protocol import Protocol, ShortCut
+from surro_service.api.protocol import HttpProtocol, ShortCut
 from surro_service.api.route_policy import PolicyMiddleware, PolicyTable
+from surro_service.api.shared_state import SharedState
 from surro_service.settings import ServiceSettings
 from surro_service.store.store import Store
 
@@ -38,14 +38,18 @@ _IDLE_SECONDS = 75  # longer than a proxy or a client keeps an idle connection, 
 
 
 class Server(uvicorn.Server):
-    def __init__(self, settings: ServiceSettings, listener: socket.socket, runtime_dir: Path, seat: Seat) -> None:
+    def __init__(
+        self, settings: ServiceSettings, listener: socket.socket, runtime_dir: Path, slot: ProcessSlot
+    ) -> None:
         """`runtime_dir` is a folder that the processes of one `surro serve` share, and nothing else uses."""
         self._settings, self._store, self._scanning = settings, Store(settings), runtime_dir / "scanning"
         self._wanted, self._closing, self._exits = asyncio.Event(), asyncio.Event(), AsyncExitStack()
-        self._predictor = Predictor(ModelCache(self._store, Board(runtime_dir), settings.model_cache_mib << 20))
-        guard = Guard.of(settings)
+        self._predictor = Predictor(ModelCache(self._store, SharedState(runtime_dir), settings.model_cache_mib << 20))
+        authorizer = Authorizer.of(settings)
         route = Route("/predict", PREDICT_POLICY(partial(formats.respond, self._predictor)), methods=["POST"])
-        self._predict_alone = PolicyMiddleware(Observed(Guarded(Router([route]), guard)), PolicyTable([route]))
+        self._predict_alone = PolicyMiddleware(
+            InstrumentationMiddleware(AuthMiddleware(Router([route]), authorizer)), PolicyTable([route])
+        )
         config = uvicorn.Config(
             self._dispatch,
             interface="asgi3",
@@ -60,8 +64,10 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         super().__init__(config)
-        self._acceptor = Acceptor(listener, runtime_dir, seat, self.server_state.connections)
-        self._protocol = partial(Protocol, ShortCut(self._predictor, guard), self._acceptor.recount, config=config)
+        self._acceptor = Acceptor(listener, runtime_dir, slot, self.server_state.connections)
+        self._protocol = partial(
+            HttpProtocol, ShortCut(self._predictor, authorizer), self._acceptor.recount, config=config
+        )
 
     async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._app.done():

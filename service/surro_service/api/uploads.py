@@ -16,7 +16,7 @@ from surro.errors import InvalidInput, TooLarge
 from surro.targets.definition import Target
 from surro.targets.tables.documents import Preview, Reading
 from surro.targets.tables.limits import MAX_FILE_BYTES
-from surro_service.api import reader
+from surro_service.api import table_reader
 from surro_service.api.forms import MAX_FIELD_BYTES, receive_form
 from surro_service.api.parameters import TheStore
 from surro_service.api.problems import validated
@@ -60,7 +60,9 @@ async def upload_table(request: Request, response: Response, store: TheStore) ->
     with store.scratch() as folder:
         upload = await _receive(request, folder, "name", "outputs")
         target = Target.model_validate_json(await _read(request, "upload", folder))
-        if await asyncio.to_thread(store.targets.put, target, replace=upload.replace, values=folder / reader.VALUES):
+        if await asyncio.to_thread(
+            store.targets.put, target, replace=upload.replace, values=folder / table_reader.VALUES
+        ):
             response.headers["Location"] = f"/targets/{target.name}"
         else:
             response.status_code = 200
@@ -78,7 +80,7 @@ async def preview_table(request: Request, store: TheStore) -> Preview:
 
 async def _receive(request: Request, folder: Path, *required: str) -> Upload:
     fields: dict[str, Any] = {}
-    for name, values in (await receive_form(request, folder / reader.UPLOAD)).items():
+    for name, values in (await receive_form(request, folder / table_reader.UPLOAD)).items():
         if name not in REPEATED and len(values) > 1:
             raise InvalidInput(f"{name[:100]}: give it once, not {len(values)} times")
         if given := [value for value in values if value]:  # a web form sends the fields that were left empty
@@ -86,7 +88,7 @@ async def _receive(request: Request, folder: Path, *required: str) -> Upload:
     upload = validated(Upload, fields, "file")
     if absent := [name for name in required if name not in fields]:
         raise InvalidInput(f"{' and '.join(absent)}: required. POST /targets/preview lists the file's columns")
-    (folder / reader.OPTIONS).write_bytes(upload.model_dump_json(exclude={"replace"}).encode())
+    (folder / table_reader.OPTIONS).write_bytes(upload.model_dump_json(exclude={"replace"}).encode())
     return upload
 
 
@@ -107,7 +109,7 @@ async def _read(request: Request, task: Literal["upload", "preview"], folder: Pa
 
 async def _run_reader(task: str, folder: Path) -> bytes:
     async with _readers:
-        command = [sys.executable, "-P", "-m", reader.__name__, task, str(folder)]
+        command = [sys.executable, "-P", "-m", table_reader.__name__, task, str(folder)]
         child = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE)
         assert child.stdin is not None
         assert child.stdout is not None
@@ -121,8 +123,8 @@ async def _run_reader(task: str, folder: Path) -> bytes:
                 child.kill()
             child.stdin.close()
             await child.wait()
-    if status in reader.REFUSALS:
-        raise reader.REFUSALS[status](**json.loads(answer))
+    if status in table_reader.REFUSALS:
+        raise table_reader.REFUSALS[status](**json.loads(answer))
     if status == os.EX_IOERR:
         raise Unavailable("the table could not be written to the data folder, which may be full")
     if status:

@@ -76,7 +76,7 @@ def cancel(id: Id, as_json: Json = False, url: Url = None) -> None:
 
 def conclude(client: "Client", job: "Job", as_json: bool) -> None:
     """Reports a job that has ended, and exits with the code for its outcome."""
-    from surro_service.client.verdict import raise_unless_good
+    from surro_service.client.job_result import raise_unless_good
 
     if as_json:
         show_json(job)

@@ -157,9 +157,9 @@ def open_model(
         return remote, remote
     local = _load(model, version)
     if local.card.tolerance_met is False:
-        from surro_service.client.verdict import shortfall
+        from surro_service.client.job_result import describe_missed_goal
 
-        note(f"warning: {model} {shortfall(local.card.metrics)}")
+        note(f"warning: {model} {describe_missed_goal(local.card.metrics)}")
     return local, local.card
 
 

@@ -13,11 +13,11 @@ MOST_OUTPUTS = 8
 MOST_INPUTS = 8
 
 _MEASURED_ON = {"fresh": "fresh points", "holdout": "held-out rows", "cross_validation": "rows, by cross-validation"}
-_VERDICTS = {True: "met its goal", False: "missed its goal", None: "was trained"}
+_GOAL_RESULTS = {True: "met its goal", False: "missed its goal", None: "was trained"}
 
 
 def of_card(card: "Card", title: str) -> list[str]:
-    from surro_service.client.verdict import STOPPED
+    from surro_service.client.job_result import STOPPED
 
     metrics = card.metrics
     why = f": {STOPPED[card.stop_reason]}" if card.tolerance_met is False and card.stop_reason in STOPPED else ""
@@ -25,7 +25,7 @@ def of_card(card: "Card", title: str) -> list[str]:
     cost = f"{card.seconds:.1f} s{calls}, {card.architecture.weights:,} weights"
     worst_first = sorted(metrics.outputs, key=lambda name: -(metrics.outputs[name].nrmse or 0))
     lines = [
-        f"{title} {_VERDICTS[card.tolerance_met]} ({cost}){why}.",
+        f"{title} {_GOAL_RESULTS[card.tolerance_met]} ({cost}){why}.",
         f"Measured on {metrics.points:,} {_MEASURED_ON[metrics.method]}:",
     ]
     for name in worst_first[:MOST_OUTPUTS]:

@@ -23,10 +23,10 @@ from surro.targets.python import Bounds
 from surro.targets.tables.documents import Preview
 from surro_service.client.connection import Connection, segment
 from surro_service.client.errors import StillRunning, ToleranceWarning
+from surro_service.client.job_result import describe_missed_goal, raise_unless_good
 from surro_service.client.progress import ProgressLine, is_watched
 from surro_service.client.remote import AsyncRemoteModel, RemotePrediction, Superseded
 from surro_service.client.uploads import Columns, form
-from surro_service.client.verdict import raise_unless_good, shortfall
 from surro_service.documents import (
     History,
     HistoryPoint,
@@ -202,7 +202,7 @@ class AsyncClient:
             version, name = name.version, name.model
         found = await self._connection.document(VersionInterface, "GET", await self._version(name, version))
         if found.tolerance_met is False:
-            _warn(ToleranceWarning(f"{name} version {found.version} {shortfall(found.metrics)}"))
+            _warn(ToleranceWarning(f"{name} version {found.version} {describe_missed_goal(found.metrics)}"))
         return AsyncRemoteModel(self._connection, found)
 
     async def predict(

@@ -24,8 +24,8 @@ from surro_service.prediction import NPY
 if TYPE_CHECKING:
     from surro.model.model import Model
 
-PIECE_ROWS = 100_000
-PIECE_VALUES = 4 << 20  # in one request, and in its answer: a quarter of what the server takes
+BATCH_ROWS = 100_000
+BATCH_VALUES = 4 << 20  # in one request, and in its answer: a quarter of what the server takes
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -137,16 +137,16 @@ class AsyncRemoteModel(Version):
         )
         width = len(self.inputs)
         answered = len(self.columns) * (3 + jacobian * width + hessian * width**2)
-        rows, step = x.reshape(-1, width), max(1, min(PIECE_ROWS, PIECE_VALUES // max(width, answered)))
-        pieces = []
+        rows, step = x.reshape(-1, width), max(1, min(BATCH_ROWS, BATCH_VALUES // max(width, answered)))
+        batches = []
         for start in range(0, len(rows) or 1, step):
             try:
-                pieces.append(await self._exchange(address, rows[start : start + step]))
+                batches.append(await self._exchange(address, rows[start : start + step]))
             except InvalidInput as error:
                 raise _renumbered(error, start) from None
-            if "out_of_domain_rows" in pieces[-1]:
-                pieces[-1]["out_of_domain_rows"] += start
-        return _joined(pieces)
+            if "out_of_domain_rows" in batches[-1]:
+                batches[-1]["out_of_domain_rows"] += start
+        return _joined(batches)
 
     async def _exchange(self, address: httpx.URL, rows: Array) -> Arrays:
         body = io.BytesIO()
@@ -185,14 +185,14 @@ class RemoteModel(Version, Blocking[AsyncRemoteModel]):
 
 
 def _renumbered(error: InvalidInput, start: int) -> InvalidInput:
-    """An error about a row of a piece, as one about the whole, in which the piece begins at `start`."""
+    """An error about a row of a batch, as one about the whole, in which the batch begins at `start`."""
     if isinstance(row := error.facts.get("row"), int):
         error.args = (re.sub(rf"\brow {row}\b", f"row {row + start}", str(error), count=1),)
         error.facts["row"] = row + start
     return error
 
 
-def _joined(pieces: Sequence[Arrays]) -> Arrays:
-    if len(pieces) == 1:
-        return pieces[0]
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+def _joined(batches: Sequence[Arrays]) -> Arrays:
+    if len(batches) == 1:
+        return batches[0]
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

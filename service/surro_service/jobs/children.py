@@ -47,12 +47,12 @@ def supervise(children: Sequence[Child], tidy: Callable[[], None]) -> bool:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, lambda number, _: signals.append(number))
-    lifeline = os.pipe()
+    parent_pipe = os.pipe()
     try:
         while not signals:
             for child in children:
                 if child.process is None and time.monotonic() >= child.due:
-                    _start(child, lifeline)
+                    _start(child, parent_pipe)
                 elif child.process and (code := _exit_code(child, child.process)) is not None:
                     if child.once and code:
                         return False
@@ -66,13 +66,13 @@ def supervise(children: Sequence[Child], tidy: Callable[[], None]) -> bool:
         tidy()
 
 
-def _start(child: Child, lifeline: tuple[int, int]) -> None:
-    child.process = multiprocessing.get_context("fork").Process(target=_live, args=(child, lifeline))
+def _start(child: Child, parent_pipe: tuple[int, int]) -> None:
+    child.process = multiprocessing.get_context("fork").Process(target=_live, args=(child, parent_pipe))
     child.due, child.stalled_ticks = time.monotonic(), 0
     child.process.start()
 
 
-def _live(child: Child, lifeline: tuple[int, int]) -> None:
+def _live(child: Child, parent_pipe: tuple[int, int]) -> None:
     os.setpgid(0, 0)  # its own children can then be ended with it, and Ctrl-C reaches only the supervisor
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
@@ -80,8 +80,8 @@ def _live(child: Child, lifeline: tuple[int, int]) -> None:
     os.nice(child.niceness)
     with suppress(OSError):
         Path("/proc/self/comm").write_text(f"surro-{child.role}")  # the name that ps and top show, on Linux
-    os.close(lifeline[1])
-    Thread(target=_die_with_parent, args=(lifeline[0],), daemon=True).start()
+    os.close(parent_pipe[1])
+    Thread(target=_die_with_parent, args=(parent_pipe[0],), daemon=True).start()
     try:
         child.run()
     except Exception as error:
@@ -89,8 +89,8 @@ def _live(child: Child, lifeline: tuple[int, int]) -> None:
         os._exit(1)
 
 
-def _die_with_parent(lifeline: int) -> None:
-    os.read(lifeline, 1)
+def _die_with_parent(parent_pipe: int) -> None:
+    os.read(parent_pipe, 1)
     os.killpg(0, signal.SIGKILL)
 
 

@@ -11,7 +11,7 @@ from dbos import DBOS
 from surro_service.store import folders
 from surro_service.store.database import OUTAGES
 from surro_service.store.store import Store
-from surro_service.store.workers import Offer
+from surro_service.store.workers import ScannedTargets
 
 BEAT_SECONDS = 1.0
 MISSED_BEATS = 9
@@ -23,11 +23,11 @@ class Heartbeat:
     """A worker is dead once the folder that it held on this machine is free, or once it has missed several of this
     worker's own beats. Counting beats needs no shared clock, and blames nobody for the database's outages."""
 
-    def __init__(self, store: Store, presence: Path, offer: Offer) -> None:
+    def __init__(self, store: Store, own_folder: Path, scanned: ScannedTargets) -> None:
         self._store = store
-        self._presence = presence
-        self._offer = offer
-        self._sightings: Counter[tuple[str, datetime]] = Counter()
+        self._own_folder = own_folder
+        self._scanned = scanned
+        self._missed_beats: Counter[tuple[str, datetime]] = Counter()
 
     def keep_beating(self) -> None:
         failing = False
@@ -37,7 +37,7 @@ class Heartbeat:
                 self.beat()
                 failing = False
             except Exception as error:
-                self._sightings.clear()
+                self._missed_beats.clear()
                 if not failing:
                     log.warning(
                         "A heartbeat failed", extra={"cause": str(error)}, exc_info=not isinstance(error, OUTAGES)
@@ -45,12 +45,12 @@ class Heartbeat:
                 failing = True
 
     def beat(self) -> None:
-        seen = self._store.workers.beat(self._presence.name, self._offer)
-        self._sightings = Counter({sighting: self._sightings[sighting] + 1 for sighting in seen.items()})
-        silent = {worker for (worker, _), count in self._sightings.items() if count > MISSED_BEATS}
-        if dead := silent | {folder.name for folder in folders.abandoned(self._presence.parent)}:
+        seen = self._store.workers.beat(self._own_folder.name, self._scanned)
+        self._missed_beats = Counter({last_beat: self._missed_beats[last_beat] + 1 for last_beat in seen.items()})
+        silent = {worker for (worker, _), count in self._missed_beats.items() if count > MISSED_BEATS}
+        if dead := silent | {folder.name for folder in folders.abandoned(self._own_folder.parent)}:
             self._store.workers.remove(dead)
-            folders.sweep(self._presence.parent)
+            folders.sweep(self._own_folder.parent)
         self._take_over()
         self._store.loose_files.sweep()
         folders.sweep(self._store.database.data_dir / folders.SCRATCH)

@@ -9,7 +9,7 @@ from surro.model.model import Model
 from surro.targets.definition import Input, Target
 
 
-def objection(promote: str, new: Model, current: Card | None) -> str | None:
+def why_not_promote(promote: str, new: Model, current: Card | None) -> str | None:
     """Why `new` should not become current; None if it should."""
     if promote == "never":
         return "The request said promote: never."

@@ -9,12 +9,12 @@ from threading import Event, Thread
 from typing import Any, NoReturn, Self
 
 from surro.training.progress import Checkpoint, Progress, Watcher
-from surro_service.jobs.patience import persistently
+from surro_service.jobs.retry import with_retries
 from surro_service.store.attempts import Attempt, Attempts, Report
 from surro_service.store.database import OUTAGES
 
 REPORT_SECONDS = 0.2
-HEEDING_SECONDS = 2  # for a fit to notice a cancel, before its process is ended
+CANCEL_GRACE_SECONDS = 2  # for a fit to notice a cancel, before its process is ended
 OVERRUN_SECONDS = 600  # past the deadline, for measuring the model
 DENSE_STEPS = 100_000  # after this many, the history keeps every second step, then every third, and so on
 
@@ -26,11 +26,13 @@ class Interrupted(BaseException):
 
 
 class Reporter:
-    def __init__(self, attempts: Attempts, attempt: Attempt, stopping: Event, leave: Callable[[], NoReturn]) -> None:
+    def __init__(
+        self, attempts: Attempts, attempt: Attempt, stopping: Event, exit_process: Callable[[], NoReturn]
+    ) -> None:
         self._attempts = attempts
         self._attempt = attempt
         self._stopping = stopping
-        self._leave = leave
+        self._exit = exit_process
         self._progress = Progress(-1, 0.0, None, None, 0.0, 0)
         self._points: deque[dict[str, Any]] = deque()
         self._next_step = 0
@@ -75,10 +77,10 @@ class Reporter:
                 self._report()
                 if time.monotonic() > overrun:
                     self._attempts.fail(self._attempt, "Training did not stop at its deadline, and was ended.")
-        if not self._finished.wait(HEEDING_SECONDS):
+        if not self._finished.wait(CANCEL_GRACE_SECONDS):
             log.warning("Training does not stop, so its worker ends", extra={"job_id": self._attempt.job})
-            self._leave()
-        persistently(self._report)
+            self._exit()
+        with_retries(self._report)
 
     def _report(self) -> None:
         progress, checkpoint, points = self._progress, self._checkpoint, self._points.copy()

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from surro.errors import InvalidInput, SurroError
 from surro_service import logs
-from surro_service.jobs import entrance
 from surro_service.jobs.capacity import Capacity
 from surro_service.jobs.children import Child, supervise
+from surro_service.jobs.listener import listen, url_of, with_key
 from surro_service.settings import ServiceSettings
 from surro_service.store.folders import SCRATCH, held_folder, sweep
 
@@ -31,9 +31,9 @@ log = logging.getLogger(__name__)
 def serve(settings: ServiceSettings) -> None:
     """Run API processes and workers until told to stop."""
     _prepare(settings)
-    settings = entrance.with_key(settings)
-    with entrance.listen(settings) as listener:
-        url = entrance.url_of(listener)
+    settings = with_key(settings)
+    with listen(settings) as listener:
+        url = url_of(listener)
         log.info("Serving on %s with data in %s", url, settings.data_dir)
         _run(settings, listener)
 

@@ -12,10 +12,10 @@ from surro.targets.source import Function, Table
 from surro.targets.tables import load_table
 from surro.training.fit import train
 from surro.training.progress import Watcher
-from surro_service.jobs.patience import persistently
-from surro_service.jobs.promotion import objection
+from surro_service.jobs.promotion import why_not_promote
 from surro_service.jobs.python_targets import open_simulator
 from surro_service.jobs.reporter import Reporter
+from surro_service.jobs.retry import with_retries
 from surro_service.settings import ServiceSettings
 from surro_service.store.attempts import Attempt
 from surro_service.store.store import Store
@@ -34,11 +34,11 @@ def run(attempt: Attempt, reporter: Reporter, store: Store, settings: ServiceSet
 
     try:
         with reporter:
-            model = persistently(fit)
-        file, rule = model.export("torchscript"), partial(objection, attempt.request.promote, model)
-        persistently(lambda: store.attempts.publish(attempt, model.card, file, rule))
+            model = with_retries(fit)
+        file, rule = model.export("torchscript"), partial(why_not_promote, attempt.request.promote, model)
+        with_retries(lambda: store.attempts.publish(attempt, model.card, file, rule))
     except Exception as error:
-        persistently(partial(store.attempts.fail, attempt, _explained(error)))
+        with_retries(partial(store.attempts.fail, attempt, _explained(error)))
 
 
 def _source(

@@ -18,9 +18,9 @@ from dbos import error as dbos_error
 
 from surro_service import logs
 from surro_service.jobs.heartbeat import Heartbeat
-from surro_service.jobs.offer import find_offer
-from surro_service.jobs.patience import persistently
 from surro_service.jobs.reporter import Interrupted, Reporter
+from surro_service.jobs.retry import with_retries
+from surro_service.jobs.target_scan import scan_targets
 from surro_service.settings import ServiceSettings
 from surro_service.store import queue
 from surro_service.store.database import OUTAGES
@@ -37,12 +37,12 @@ log = logging.getLogger(__name__)
 def run(settings: ServiceSettings, scanning: Path) -> NoReturn:
     """`scanning` is a file to remove once this machine's Python targets are known."""
     store = Store(settings)
-    offer = find_offer(settings.targets, persistently(store.targets.taken_names))
-    with held_folder(settings.data_dir / "workers") as presence:
-        worker = Worker(presence.name, settings, store, [queue.COMMON_QUEUE, *map(queue.queue_of, offer.targets)])
+    scanned = scan_targets(settings.targets, with_retries(store.targets.taken_names))
+    with held_folder(settings.data_dir / "workers") as own_folder:
+        worker = Worker(own_folder.name, settings, store, [queue.COMMON_QUEUE, *map(queue.queue_of, scanned.targets)])
         worker.launch()
-        heartbeat = Heartbeat(store, presence, offer)
-        persistently(heartbeat.beat)
+        heartbeat = Heartbeat(store, own_folder, scanned)
+        with_retries(heartbeat.beat)
         scanning.unlink(missing_ok=True)
         Thread(target=heartbeat.keep_beating, daemon=True).start()
         worker.work()
@@ -61,7 +61,7 @@ class Worker:
 
     def launch(self) -> None:
         for name in self._queues:
-            persistently(partial(self._store.queue.register, name))
+            with_retries(partial(self._store.queue.register, name))
         DBOS(
             config={
                 "name": queue.APPLICATION,
@@ -93,7 +93,7 @@ class Worker:
         DBOS.launch()
 
     def work(self) -> NoReturn:
-        signal.signal(signal.SIGTERM, lambda *_: self._retire())
+        signal.signal(signal.SIGTERM, lambda *_: self._hand_back_and_exit())
         from surro_service.jobs import training  # torch takes seconds to import; the rest must not wait for it
 
         gc.freeze()  # a full collection would otherwise walk torch's objects, in the middle of a fit
@@ -109,7 +109,7 @@ class Worker:
                 except OUTAGES:
                     time.sleep(0.5)
         self._busy.acquire(timeout=CHECKPOINT_WAIT_SECONDS)
-        self._retire()
+        self._hand_back_and_exit()
 
     def _ask_for_a_job(self) -> None:
         waiting = self._store.attempts.waiting(self._queues)
@@ -130,27 +130,27 @@ class Worker:
         self._began.set()
         logs.job_id.set(id)
         if self._stopping.is_set():
-            self._retire()
-        attempt = persistently(lambda: self._store.attempts.begin(id, self._id))
+            self._hand_back_and_exit()
+        attempt = with_retries(lambda: self._store.attempts.begin(id, self._id))
         if attempt is None:
             return
         log.info("A job has begun", extra={"target": attempt.target.name, "attempt": attempt.number})
         with suppress(Interrupted):
-            reporter = Reporter(self._store.attempts, attempt, self._stopping, self._leave)
+            reporter = Reporter(self._store.attempts, attempt, self._stopping, self._exit)
             training.run(attempt, reporter, self._store, self._settings)
-        job = persistently(lambda: self._store.jobs.get(id))
+        job = with_retries(lambda: self._store.jobs.get(id))
         if not job.ended:
-            self._leave()  # to return would tell DBOS that the job is done
+            self._exit()  # to return would tell DBOS that the job is done
         log.info("A job has ended", extra=job.model_dump(include={"status", "model", "version", "promoted", "error"}))
         _release_memory()
 
-    def _leave(self) -> NoReturn:
+    def _exit(self) -> NoReturn:
         """Ends the process from any thread, without waiting for a fit or for DBOS."""
         if self._stopping.is_set():
-            self._retire()
-        os._exit(0)  # its Python targets stay listed until its replacement offers them
+            self._hand_back_and_exit()
+        os._exit(0)  # its Python targets stay listed until its replacement has scanned them
 
-    def _retire(self) -> NoReturn:
+    def _hand_back_and_exit(self) -> NoReturn:
         try:
             self._store.attempts.hand_back(self._id)
         finally:

@@ -94,7 +94,7 @@ class Attempts:
         return True
 
     def publish(
-        self, attempt: Attempt, card: Card, file: bytes, objection: Callable[[Card | None], str | None]
+        self, attempt: Attempt, card: Card, file: bytes, why_not_promote: Callable[[Card | None], str | None]
     ) -> None:
         """Write the file; then one transaction allots the version, perhaps makes it current, and ends the job."""
         key = f"models/{attempt.model}/{uuid.uuid4().hex}.pt"
@@ -103,7 +103,7 @@ class Attempts:
             with self._database.exclusive() as connection:
                 if connection.execute(jobs.update().where(_owned(attempt)).values(progress=1)).rowcount:
                     self._loose_files.adopt(connection, key)
-                    version, reason = add_version(connection, attempt.model, attempt.job, key, card, objection)
+                    version, reason = add_version(connection, attempt.model, attempt.job, key, card, why_not_promote)
                     promotion = {"version": version, "promoted": reason is None, "promotion_reason": reason}
                     figures = card.model_dump(mode="json", include=_CARD_FIELDS)
                     end(connection, attempt.job, "succeeded", **promotion, **figures)

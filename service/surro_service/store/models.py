@@ -117,15 +117,20 @@ class Models:
 
 
 def add_version(
-    connection: sa.Connection, name: str, job: str, key: str, card: Card, objection: Callable[[Card | None], str | None]
+    connection: sa.Connection,
+    name: str,
+    job: str,
+    key: str,
+    card: Card,
+    why_not_promote: Callable[[Card | None], str | None],
 ) -> tuple[int, str | None]:
-    """Within an exclusive transaction, number a new version and make it current unless `objection`, given the
-    current card, has one. Returns the number and the objection."""
+    """Within an exclusive transaction, number a new version and make it current unless `why_not_promote`, given the
+    current card, gives a reason. Returns the number and that reason."""
     model = connection.execute(models.select().where(models.c.name == name)).first()
     if model is None:
         model = connection.execute(models.insert().values(name=name, last_number=0).returning(models)).one()
     current = model.current_version and _version(connection, name, None, versions.c.card).card
-    reason = objection(Card.model_validate(current) if current else None)
+    reason = why_not_promote(Card.model_validate(current) if current else None)
     number: int = model.last_number + 1
     summary = VersionSummary(
         version=number,

@@ -1,4 +1,4 @@
-"""Targets by name: the built-in ones, those that users stored, and the Python ones that workers offer."""
+"""Targets by name: the built-in ones, those that users stored, and the Python ones that workers have."""
 
 import uuid
 from pathlib import Path

@@ -12,11 +12,11 @@ from surro_service.store.database import Database
 from surro_service.store.schema import now, workers
 
 ALIVE = timedelta(seconds=10)
-OFFERS_STAND = timedelta(seconds=60)  # longer, so that targets do not vanish while a worker restarts
+TARGETS_LISTED = timedelta(seconds=60)  # longer, so that targets do not vanish while a worker restarts
 
 
 @dataclass(frozen=True)
-class Offer:
+class ScannedTargets:
     """What a worker found in its `--targets` files."""
 
     targets: list[Target] = field(default_factory=list)
@@ -27,12 +27,12 @@ class Workers:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def beat(self, worker: str, offer: Offer) -> dict[str, datetime]:
+    def beat(self, worker: str, scanned: ScannedTargets) -> dict[str, datetime]:
         """Say that `worker` lives, and learn when each worker last said so."""
         with self._database.transaction() as connection:
             if not connection.execute(workers.update().where(workers.c.id == worker).values(seen_at=now())).rowcount:
-                targets = {target.name: target.model_dump(mode="json") for target in offer.targets}
-                failures = [failure.model_dump() for failure in offer.import_failures]
+                targets = {target.name: target.model_dump(mode="json") for target in scanned.targets}
+                failures = [failure.model_dump() for failure in scanned.import_failures]
                 connection.execute(
                     workers.insert().values(id=worker, seen_at=now(), targets=targets, import_failures=failures)
                 )
@@ -52,15 +52,15 @@ class Workers:
 
     def import_failures(self) -> list[ImportFailure]:
         with self._database.transaction() as connection:
-            lists = connection.scalars(sa.select(workers.c.import_failures).where(_standing()).order_by(workers.c.id))
+            lists = connection.scalars(sa.select(workers.c.import_failures).where(_listed()).order_by(workers.c.id))
             return list(dict.fromkeys(ImportFailure(**failure) for failures in lists for failure in failures))
 
 
 def python_targets(connection: sa.Connection) -> dict[str, Target]:
-    offers = connection.scalars(sa.select(workers.c.targets).where(_standing()).order_by(workers.c.seen_at))
-    newest = {name: definition for offer in offers for name, definition in offer.items()}
+    by_worker = connection.scalars(sa.select(workers.c.targets).where(_listed()).order_by(workers.c.seen_at))
+    newest = {name: definition for targets in by_worker for name, definition in targets.items()}
     return {name: Target.model_validate(definition) for name, definition in newest.items()}
 
 
-def _standing() -> sa.ColumnElement[bool]:
-    return workers.c.seen_at > now() - OFFERS_STAND
+def _listed() -> sa.ColumnElement[bool]:
+    return workers.c.seen_at > now() - TARGETS_LISTED

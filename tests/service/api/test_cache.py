@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.library.model.examples import example
 from tests.service.publishing import publish
-from tests.service.servers import PATIENCE, Server, until
+from tests.service.servers import TIMEOUT_SECONDS, Server, until
 from tests.service.wire import problem
 
 MODELS = [example(seed=seed) for seed in range(3)]
@@ -36,7 +36,9 @@ def clients(pair):
         found = {}
 
         def connect():
-            client = httpx.Client(base_url=pair.url, timeout=PATIENCE, limits=httpx.Limits(keepalive_expiry=None))
+            client = httpx.Client(
+                base_url=pair.url, timeout=TIMEOUT_SECONDS, limits=httpx.Limits(keepalive_expiry=None)
+            )
             address = (
                 stack.enter_context(client).get("/health").extensions["network_stream"].get_extra_info("client_addr")
             )
@@ -168,9 +170,9 @@ def test_metrics_are_summed_over_processes_and_outlive_them(pair, clients):
     job = pair.submit("sine_ratio")
     victim = pair.children("api")[0]
     victim.kill()
-    psutil.wait_procs([victim], PATIENCE)
+    psutil.wait_procs([victim], TIMEOUT_SECONDS)
     pair.http.close()
-    pair.http = httpx.Client(base_url=pair.url, timeout=PATIENCE)
+    pair.http = httpx.Client(base_url=pair.url, timeout=TIMEOUT_SECONDS)
     gained = {key: value - before.get(key, 0) for key, value in counts(pair).items()}
     pair.ask("POST", f"/jobs/{job['id']}/cancel")
     assert gained["surro_requests_total", ("POST", "/predict", "200")] == 10

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.service.servers import PATIENCE
+from tests.service.servers import TIMEOUT_SECONDS
 
 CHECKS = [
     "not_a_server_error",
@@ -61,7 +61,7 @@ def test_generated_requests_get_documented_answers(new_server, tmp_path):
         "--max-examples": os.environ.get("FUZZ_EXAMPLES", "15"),
         "--seed": os.environ.get("FUZZ_SEED", "0"),
         "--generation-database": "none",
-        "--request-timeout": str(PATIENCE),
+        "--request-timeout": str(TIMEOUT_SECONDS),
         "--suppress-health-check": "all",
         "--warnings": "off",
     }

@@ -24,7 +24,7 @@ MODELS = {
     "p-wide": example(["linear"] * 300),
 }
 NAMES = PLAIN.card.target.input_names
-MANY = 30_000  # rows enough to be read in pieces
+MANY = 30_000  # rows enough to be read in chunks
 
 
 @pytest.fixture(scope="module", autouse=True)

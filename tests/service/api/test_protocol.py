@@ -10,7 +10,7 @@ import pytest
 
 from tests.library.model.examples import example
 from tests.service.publishing import publish
-from tests.service.servers import PATIENCE
+from tests.service.servers import TIMEOUT_SECONDS
 from tests.service.wire import raw_connection, request_bytes
 
 MODEL = example(["linear"])
@@ -129,7 +129,7 @@ def test_an_offer_of_http2_is_declined_without_losing_the_body(server):
 def test_sigterm_lets_a_half_sent_request_finish(new_server):
     server = new_server(workers=0)
     publish(server.data_dir, MODEL, "h")
-    idle = HTTPConnection("127.0.0.1", server.settings["port"], timeout=PATIENCE)
+    idle = HTTPConnection("127.0.0.1", server.settings["port"], timeout=TIMEOUT_SECONDS)
     with raw_connection(server) as (connection, read):
         connection.sendall(question(1)[:-5])
         idle.request("POST", "/predict", json.dumps({"model": "h", "inputs": [[0]]}))
@@ -139,4 +139,4 @@ def test_sigterm_lets_a_half_sent_request_finish(new_server):
         connection.sendall(question(1)[-5:])
         assert_answers(read(), 1)
     idle.close()
-    assert server.process.wait(PATIENCE) == 0
+    assert server.process.wait(TIMEOUT_SECONDS) == 0

@@ -10,10 +10,10 @@ import pytest
 from starlette.routing import Route
 
 from surro_service.api import app, pages
-from surro_service.api.board import Board
 from surro_service.api.cache import ModelCache
 from surro_service.api.predictor import Predictor
 from surro_service.api.route_policy import PolicyTable, RoutePolicy
+from surro_service.api.shared_state import SharedState
 from surro_service.settings import ServiceSettings
 from surro_service.store.store import Store
 
@@ -48,7 +48,7 @@ def api(tmp_path_factory):
         data_dir=folder / "data", api_key=KEY, predict_key=PREDICT_KEY, database_url=None, storage_url=None
     )
     with closing(Store(settings)) as store, asyncio.Runner() as runner:
-        cache = CountingCache(store, Board(folder), 1 << 20)
+        cache = CountingCache(store, SharedState(folder), 1 << 20)
         application = app.create_app(settings, store, Predictor(cache), asyncio.Event(), folder / "scanning")
         application.state.event_streams = 0
 

@@ -30,9 +30,9 @@ def test_no_server(surro):
 
 
 def test_a_wrong_key(surro, server):
-    with relay(server.url, (401, {})) as guarded:
-        line = surro.refused("jobs", code=4, env={"SURRO_URL": guarded.url, "SURRO_API_KEY": "hunter2"})
-    assert guarded.seen[0].headers["authorization"] == "Bearer hunter2"
+    with relay(server.url, (401, {})) as locked:
+        line = surro.refused("jobs", code=4, env={"SURRO_URL": locked.url, "SURRO_API_KEY": "hunter2"})
+    assert locked.seen[0].headers["authorization"] == "Bearer hunter2"
     assert "SURRO_API_KEY" in line
     assert "hunter2" not in line
 

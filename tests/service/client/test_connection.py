@@ -107,12 +107,12 @@ def test_a_name_cannot_address_something_else(client, name):
 
 
 def test_keys(new_server):
-    guarded = new_server(api_key="the-whole-key-0123456789", predict_key="the-predict-key-0123456789")
-    guarded.train("reciprocal_sum", tolerance=1e-3)
+    locked = new_server(api_key="the-whole-key-0123456789", predict_key="the-predict-key-0123456789")
+    locked.train("reciprocal_sum", tolerance=1e-3)
     for key, fault in ((None, "needs an API key"), ("wrong", "refused the API key")):
-        with Client(guarded.url, key) as client, pytest.raises(Unauthorized, match=fault):
+        with Client(locked.url, key) as client, pytest.raises(Unauthorized, match=fault):
             client.models()
-    with Client(guarded.url, "the-predict-key-0123456789") as client:
+    with Client(locked.url, "the-predict-key-0123456789") as client:
         assert client.model("reciprocal_sum")(2, 4) == pytest.approx(0.75, abs=0.01)
         with pytest.raises(Unauthorized, match="may only predict"):
             client.train("reciprocal_sum")

@@ -58,11 +58,11 @@ def test_remote_and_local_refuse_alike(bowl, local, row):
 
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.lists(st.floats(-2.5, 3.5), max_size=12), st.integers(1, 5))
-def test_pieces_cannot_be_told_from_the_whole(bowl, local, values, size):
+def test_batches_cannot_be_told_from_the_whole(bowl, local, values, size):
     x = np.column_stack([values, np.zeros(len(values))])
     near = local.predict(x, "allow", jacobian=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(remote, "PIECE_ROWS", size)
+        patch.setattr(remote, "BATCH_ROWS", size)
         far = bowl.predict(x, "allow", jacobian=True)
         if len(near.out_of_domain_rows):
             with pytest.raises(OutOfDomain, match=f"^row {near.out_of_domain_rows[0]}:") as error:

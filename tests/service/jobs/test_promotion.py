@@ -9,7 +9,7 @@ from surro.model.card import Errors, Metrics
 from surro.model.model import Model
 from surro.model.settings import Settings
 from surro.targets.definition import Input
-from surro_service.jobs.promotion import objection
+from surro_service.jobs.promotion import why_not_promote
 from tests.library.model.examples import COLOURS, example
 
 NUMBERS = example(inputs=["linear", "category"], signs=[0, 0])
@@ -64,19 +64,19 @@ def with_categories(*categories):
     ],
 )
 def test_auto(new, old, reason):
-    found = objection("auto", new, old.card)
+    found = why_not_promote("auto", new, old.card)
     assert found is None if reason is None else reason in found
 
 
 def test_the_first_version_and_the_explicit_choices():
     bad, good = version(2, 2, met=False), version(0, 0)
-    assert objection("auto", bad, None) is None
-    assert objection("always", bad, good.card) is None
-    assert "never" in objection("never", good, None)
+    assert why_not_promote("auto", bad, None) is None
+    assert why_not_promote("always", bad, good.card) is None
+    assert "never" in why_not_promote("never", good, None)
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(errors=st.lists(st.floats(0, 2), min_size=4, max_size=4), points=st.tuples(*[st.integers(2, 10**5)] * 2))
 def test_on_the_same_target_no_output_ever_gets_worse(errors, points):
     new, old = version(*errors[:2], points=points[0]), version(*errors[2:], points=points[1])
-    assert objection("auto", new, old.card) or (errors[0] <= errors[2] and errors[1] <= errors[3])
+    assert why_not_promote("auto", new, old.card) or (errors[0] <= errors[2] and errors[1] <= errors[3])

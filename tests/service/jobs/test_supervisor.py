@@ -8,7 +8,7 @@ import pytest
 from surro.training.progress import Checkpoint
 from surro_service.store.attempts import MAX_CRASHES
 from tests.service.backends import free_ports
-from tests.service.servers import PATIENCE, alive, problem, until
+from tests.service.servers import TIMEOUT_SECONDS, alive, problem, until
 
 
 def checkpoint(server, job):
@@ -95,7 +95,7 @@ def test_a_generated_key_is_private_lasting_and_never_printed(new_server):
 def refusal(new_server, **settings):
     """The one line with which the command refuses to run."""
     server = new_server(wait=False, workers=0, **settings)
-    assert server.process.wait(PATIENCE) != 0
+    assert server.process.wait(TIMEOUT_SECONDS) != 0
     [line] = [line for line in server.log().splitlines() if not line.startswith("{")]
     assert "Traceback" not in server.log()
     return line

@@ -19,8 +19,8 @@ def begin(store, target="sine_ratio", worker="worker", **fields):
     return store.attempts.begin(submit(store, target, **fields).id, worker)
 
 
-def publish(store, attempt, content=b"model", objection=None):
-    store.attempts.publish(attempt, example().card, content, lambda _: objection)
+def publish(store, attempt, content=b"model", why_not_promote=None):
+    store.attempts.publish(attempt, example().card, content, lambda _: why_not_promote)
     return store.jobs.get(attempt.job)
 
 

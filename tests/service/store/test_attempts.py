@@ -4,7 +4,7 @@ import pytest
 
 from surro_service.store.attempts import MAX_CRASHES
 from surro_service.store.schema import loose_files
-from surro_service.store.workers import Offer
+from surro_service.store.workers import ScannedTargets
 from tests.service.store.examples import begin, exists, publish, report, submit
 
 
@@ -56,7 +56,7 @@ def test_only_crashes_count_towards_giving_up(store):
 
 
 def test_a_living_worker_keeps_its_job(store):
-    store.workers.beat("worker", Offer())
+    store.workers.beat("worker", ScannedTargets())
     begin(store, worker="worker")
     assert store.attempts.rescue() == []
 
@@ -91,11 +91,11 @@ def test_the_file_of_a_worker_that_died_while_publishing_is_removed(store):
 def test_a_failed_transaction_leaves_neither_version_nor_file(store):
     attempt, keys = begin(store), []
 
-    def objection(_):
+    def why_not_promote(_):
         keys.extend(loose(store))
         raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
-        store.attempts.publish(attempt, None, b"model", objection)
+        store.attempts.publish(attempt, None, b"model", why_not_promote)
     assert [exists(store, key) for key in keys] == [False]
     assert publish(store, attempt).version == 1

@@ -2,7 +2,7 @@ import pytest
 
 from surro_service.errors import Conflict, NotFound
 from surro_service.store.targets import find
-from surro_service.store.workers import Offer
+from surro_service.store.workers import ScannedTargets
 from tests.service.store.examples import begin, exists, publish, table
 
 
@@ -35,7 +35,7 @@ def test_a_tables_values_last_as_long_as_a_target_or_a_job_needs_them(store, tmp
 
 def test_a_python_target_is_there_while_a_worker_has_it(store):
     target = table("simulator").model_copy(update={"kind": "python"})
-    store.workers.beat("worker", Offer([target]))
+    store.workers.beat("worker", ScannedTargets([target]))
     assert store.targets.get("simulator") == target
     assert target in store.targets.page(100, None).items
     with pytest.raises(Conflict, match="read-only"):

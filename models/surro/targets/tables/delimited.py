@@ -14,7 +14,7 @@ from surro.targets.tables import limits, numerals
 from surro.targets.tables.documents import Reading
 from surro.targets.tables.grid import PADDING, Cells, Grid, asked_names, counted, dropped, folded, quoted
 from surro.targets.tables.layout import find_table
-from surro.targets.tables.page import COMMENT, Page
+from surro.targets.tables.raw_rows import COMMENT, RawRows
 
 DELIMITERS = "\t;,| "  # a space is last, since text in any kind of file has spaces
 SAMPLED_LINES = 300
@@ -59,8 +59,8 @@ def _read(lines: pl.Series, ended: bool, reading: Reading) -> Grid:
     delimiter = reading.delimiter or (hint[1] if hint and hint[1] != '"' else _find_delimiter(sample))
     width = Counter(map(len, _split_sample(sample, delimiter))).most_common(1)[0][0]
     limits.check_shape(len(rows) - SAMPLED_LINES, width - 1)  # spares the work; the exact check follows
-    page = _page(_unquoted(rows, delimiter), delimiter)
-    grid = find_table(page, reading)
+    raw = _raw_rows(_unquoted(rows, delimiter), delimiter)
+    grid = find_table(raw, reading)
     if not ended and grid.lines[-1] == len(lines):
         _check_last_value(grid)
     return grid
@@ -135,7 +135,7 @@ def _record(line: str, text: pl.Series, start: int, delimiter: str, number: int)
         ) from None
 
 
-def _page(rows: pl.DataFrame, delimiter: str) -> Page:
+def _raw_rows(rows: pl.DataFrame, delimiter: str) -> RawRows:
     text = rows["text"]
     widths = text.str.count_matches(delimiter, literal=True).to_numpy().astype(np.int64) + 1
     # A few long lines of prose must not widen every row.
@@ -148,7 +148,7 @@ def _page(rows: pl.DataFrame, delimiter: str) -> Page:
     elif text.str.contains(f"[{PADDING.replace(delimiter, '')}]").any():
         cells = cells.select(pl.all().str.strip_chars(PADDING))
     columns = [Cells.of_text("", column) for column in cells.collect(engine="streaming").iter_columns()]
-    return Page("text", columns, rows["line"].to_numpy(), widths, delimiter, rows["source"])
+    return RawRows("text", columns, rows["line"].to_numpy(), widths, delimiter, rows["source"])
 
 
 def _check_last_value(grid: Grid) -> None:

@@ -15,7 +15,7 @@ from surro.targets.tables.documents import Reading
 from surro.targets.tables.frames import grid_of
 from surro.targets.tables.grid import Cells, Grid, counted, quoted
 from surro.targets.tables.layout import find_table
-from surro.targets.tables.page import Page
+from surro.targets.tables.raw_rows import RawRows
 
 _FILLER = r"(?:\s|//[^\n]*\n|```\w*)*+"  # comments and code fences between values
 FILLER = re.compile(_FILLER)
@@ -96,4 +96,4 @@ def _of_arrays(rows: list[list[Any]], reading: Reading) -> Grid:
         if len(row) != width or not row:
             raise InvalidInput(f"row {number} of the JSON has {len(row)} values; expected {width or 'some'}")
     columns = [Cells.of_values("", column) for column in zip(*rows, strict=True)]
-    return find_table(Page("json", columns, counted(len(rows)), np.full(len(rows), width)), reading)
+    return find_table(RawRows("json", columns, counted(len(rows)), np.full(len(rows), width)), reading)

@@ -14,7 +14,7 @@ from surro.targets.tables import limits
 from surro.targets.tables.documents import Reading, Reference
 from surro.targets.tables.grid import Cells, Grid, asked_names, counted, folded, quoted
 from surro.targets.tables.layout import find_table
-from surro.targets.tables.page import Page
+from surro.targets.tables.raw_rows import RawRows
 
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?r="([A-Z]{1,3})([0-9]{1,10})"[^<>/]*>')
 
@@ -92,8 +92,8 @@ def _read_sheet(book: CalamineWorkbook, name: str, reading: Reading) -> Grid:
         Cells.of_values("", [cell.value if isinstance(cell, CellError) else cell for cell in column])
         for column in zip(*rows, strict=True)
     ]
-    page = Page("xlsx", columns, counted(len(rows)) + skipped, np.full(len(rows), len(columns)))
+    raw = RawRows("xlsx", columns, counted(len(rows)) + skipped, np.full(len(rows), len(columns)))
     try:
-        return replace(find_table(page, reading), sheet=name)
+        return replace(find_table(raw, reading), sheet=name)
     except InvalidInput as error:
         raise type(error)(f"sheet {quoted(name)}: {error}", **error.facts) from None

@@ -1,4 +1,4 @@
-// Finds the outputs and the names in what a user typed. The grammar itself is the server's to judge.
+// Finds the outputs and the names in what a user typed. The grammar itself is the server's to check.
 
 const HEAD = /(?:^|[;\n])[ \t]*([^=<>!;\n]+?)[ \t]*=(?!=)/g;
 const ARGUMENTS = /^([\p{L}_][\p{L}\p{N}_]*)\([\p{L}\p{N}_, ]*\)$/u;

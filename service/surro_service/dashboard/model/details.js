@@ -6,7 +6,7 @@ import { goalText } from "../goal.js";
 import { definition } from "../parts/definition.js";
 import { card as frame } from "../parts/frames.js";
 import { facts, longTable } from "../parts/table.js";
-import { MEASURED_ON } from "./verdict.js";
+import { MEASURED_ON } from "./error-summary.js";
 
 const ERRORS = [
   ["NRMSE", "nrmse", figure],

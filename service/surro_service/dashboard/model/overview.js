@@ -4,12 +4,12 @@ import { get, versionPath } from "../api.js";
 import { fill, h } from "../dom.js";
 import { field, select } from "../parts/fields.js";
 import { accuracy } from "./accuracy.js";
+import { errorSummary, figures } from "./error-summary.js";
 import { explorer } from "./explorer.js";
 import { findings } from "./findings.js";
 import { typicalPoints } from "./point.js";
+import { predictForm } from "./predict-form.js";
 import { sensitivity } from "./sensitivity.js";
-import { trial } from "./trial.js";
-import { figures, verdict } from "./verdict.js";
 
 export async function overview({ card, signal }) {
   const samples = await get(versionPath(card, "/samples"), {}, signal);
@@ -27,10 +27,10 @@ export async function overview({ card, signal }) {
   );
   show(0);
   return [
-    verdict(card),
+    errorSummary(card),
     findings(card),
     card.outputs.length > 1 && h(".row", field("Output shown", picker)),
     plots,
-    trial(card, typicalPoints(card, samples)[0], signal),
+    predictForm(card, typicalPoints(card, samples)[0], signal),
   ];
 }

@@ -50,13 +50,13 @@ function snippetCard(choices) {
 
 function downloads(card) {
   const errors = h("div");
-  const offer = ([title, suffix, rest, query, about]) => {
+  const button = ([title, suffix, rest, query, about]) => {
     const onclick = action(errors, () => download(versionPath(card, rest), query, fileName(card, suffix)));
-    return h(".offer", h("button", { onclick, ariaLabel: `Download ${title}` }, `↓ ${title}`), h("small", about));
+    return h(".download", h("button", { onclick, ariaLabel: `Download ${title}` }, `↓ ${title}`), h("small", about));
   };
   const scaling = h(
     "p.caption",
     "Each model file has its scaling inside: it takes and gives float64 values in your own units.",
   );
-  return frame("Download", null, h(".offers", FILES.map(offer)), errors, scaling);
+  return frame("Download", null, h(".downloads", FILES.map(button)), errors, scaling);
 }

@@ -6,7 +6,7 @@ import { fill, h, refill } from "../dom.js";
 import { count, duration, figure, moment, NONE, percent, score } from "../format.js";
 import { againLink, classifies, goalText, tolerances } from "../goal.js";
 import { failures, findings } from "../model/findings.js";
-import { verdict } from "../model/verdict.js";
+import { errorSummary } from "../model/error-summary.js";
 import { jobBadge } from "../parts/badges.js";
 import { segments } from "../parts/fields.js";
 import { card, heading, tiles } from "../parts/frames.js";
@@ -91,7 +91,7 @@ function ending(job, result) {
   }
   if (!result) return notice("plain", `Version ${job.version} has since been deleted`);
   const kept = notice("warn", `Version ${job.version} did not become the current one`, h("p", job.promotion_reason));
-  return [verdict(result), job.promoted === false && kept, findings(result, job.warnings)];
+  return [errorSummary(result), job.promoted === false && kept, findings(result, job.warnings)];
 }
 
 function progress(job, target) {

@@ -13,7 +13,7 @@ export const MEASURED_ON = {
   cross_validation: "points, each predicted by a network that never saw it",
 };
 
-export function verdict(card) {
+export function errorSummary(card) {
   const { metrics, tolerance_met: met } = card;
   const goal = goalText(card.settings, card.target);
   const worstFirst = Object.entries(metrics.outputs).sort(([, a], [, b]) => b.nrmse - a.nrmse);

@@ -14,7 +14,7 @@ STOPPED: dict[StopReason | None, str] = {
 }
 
 
-def shortfall(metrics: Metrics, stop_reason: StopReason | None = None) -> str:
+def describe_missed_goal(metrics: Metrics, stop_reason: StopReason | None = None) -> str:
     """The rest of a sentence that begins with a model's name."""
     if metrics.accuracy is not None:
         reached = f"accuracy {metrics.accuracy:.2%}"
@@ -32,7 +32,7 @@ def raise_unless_good(job: Job) -> None:
         raise JobFailed(f"Job {job.id} failed: {job.error}", job)
     if job.tolerance_met is False and job.metrics:
         raise ToleranceMissed(
-            f"{job.model} version {job.version} {shortfall(job.metrics, job.stop_reason)} "
+            f"{job.model} version {job.version} {describe_missed_goal(job.metrics, job.stop_reason)} "
             "Pass check=False to accept it.",
             job,
         )

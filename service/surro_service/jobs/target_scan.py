@@ -7,12 +7,12 @@ from pathlib import Path
 from surro.targets.definition import Target
 from surro.targets.scanning import scan
 from surro_service.documents import ImportFailure
-from surro_service.store.workers import Offer
+from surro_service.store.workers import ScannedTargets
 
 log = logging.getLogger(__name__)
 
 
-def find_offer(files: Iterable[Path], taken_names: Set[str]) -> Offer:
+def scan_targets(files: Iterable[Path], taken_names: Set[str]) -> ScannedTargets:
     targets: dict[str, Target] = {}
     failures = []
     for file in dict.fromkeys(files):
@@ -26,4 +26,4 @@ def find_offer(files: Iterable[Path], taken_names: Set[str]) -> Offer:
         if faults:
             log.error("A file of targets failed: %s\n%s", file, "\n".join(faults))
             failures.append(ImportFailure(file=file.name, traceback="\n".join(faults)))
-    return Offer(list(targets.values()), failures)
+    return ScannedTargets(list(targets.values()), failures)

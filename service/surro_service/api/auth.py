@@ -25,7 +25,7 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+))(?::\d*)?")
 
 
 @dataclass(frozen=True)
-class Guard:
+class Authorizer:
     # Digests, so that a comparison does not reveal even a key's length.
     api_key: bytes | None
     predict_key: bytes | None
@@ -34,7 +34,7 @@ class Guard:
     def of(cls, settings: ServiceSettings) -> Self:
         return cls(_stored(settings.api_key), _stored(settings.predict_key))
 
-    def admit(self, policy: RoutePolicy, headers: Mapping[bytes, bytes]) -> bool:
+    def authorize(self, policy: RoutePolicy, headers: Mapping[bytes, bytes]) -> bool:
         """Raises unless the request may go on. Returns whether its key is the one that may only predict."""
         public = policy.key == "none"
         if self.api_key is None and self.predict_key is None:
@@ -56,14 +56,14 @@ class Guard:
 
 
 @dataclass(frozen=True)
-class Guarded:
-    """Middleware. A route finds the guard's verdict in `request.state.restricted`."""
+class AuthMiddleware:
+    """Middleware. A route finds in `request.state.restricted` whether its caller has only the predict key."""
 
     app: ASGIApp
-    guard: Guard
+    authorizer: Authorizer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope["state"]["restricted"] = self.guard.admit(policy_of(scope), dict(scope["headers"]))
+        scope["state"]["restricted"] = self.authorizer.authorize(policy_of(scope), dict(scope["headers"]))
         await self.app(scope, receive, send)
 
 

@@ -9,7 +9,7 @@ LEAST_TIMEOUT = 30.0
 _MOST_POINTS = 20_000
 
 
-class Pace:
+class CallStatistics:
     def __init__(self, declaration: Declaration) -> None:
         self.calls = 0  # that returned
         self.failures = 0  # points that raised, hung or crashed

@@ -18,8 +18,8 @@ from surro.targets import child, process_tree
 IMPORT_SECONDS = 60
 
 
-class Process:
-    """A child in a session of its own, with a guard that ends it if this process dies, even by `kill -9`."""
+class ChildProcess:
+    """A child in a session of its own, with a watchdog that ends it if this process dies, even by `kill -9`."""
 
     def __init__(self, pid: int, link: socket.socket) -> None:
         self.link = link
@@ -28,8 +28,8 @@ class Process:
         self._status: int | None = None
         self._unread = b""
         # A shell costs next to nothing while it waits, and the kernel closes its input when this process dies.
-        command = ["/bin/sh", "-c", 'read _; exec "$@"', "surro-guard", sys.executable, "-P", process_tree.__file__]
-        self._guard = subprocess.Popen([*command, str(pid)], stdin=subprocess.PIPE, start_new_session=True)
+        command = ["/bin/sh", "-c", 'read _; exec "$@"', "surro-watchdog", sys.executable, "-P", process_tree.__file__]
+        self._watchdog = subprocess.Popen([*command, str(pid)], stdin=subprocess.PIPE, start_new_session=True)
 
     @classmethod
     def importing(cls, path: Path) -> Self:
@@ -81,15 +81,15 @@ class Process:
         started = [] if self._reaped() else process_tree.descendants(self._pid)
         with self.link, suppress(OSError):
             self.link.shutdown(socket.SHUT_WR)
-        patience = time.monotonic() + grace
-        while not self._reaped() and time.monotonic() < patience:
+        deadline = time.monotonic() + grace
+        while not self._reaped() and time.monotonic() < deadline:
             time.sleep(0.002)
         process_tree.end(self._pid, started)
         if not self._reaped():
             os.kill(self._pid, signal.SIGKILL)  # it may not have its own group yet
             os.waitpid(self._pid, 0)
-        with self._guard:
-            self._guard.kill()
+        with self._watchdog:
+            self._watchdog.kill()
 
     def _reaped(self) -> bool:
         if self._status is None:

@@ -1,4 +1,4 @@
-"""A worker outwaits the store's outages, rather than lose what it has trained."""
+"""A worker retries through the store's outages, rather than lose what it has trained."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def persistently(action: Callable[[], T]) -> T:
+def with_retries(action: Callable[[], T]) -> T:
     """Wait for the database as long as it takes, since nothing can be said without it; for the files, two minutes."""
     file_faults, warned = 0, False
     while True:

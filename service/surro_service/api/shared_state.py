@@ -10,7 +10,7 @@ from threading import Lock
 Location = tuple[int, str]  # a version's number, and its file's key
 
 
-class Board:
+class SharedState:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = Lock()
@@ -19,30 +19,30 @@ class Board:
         self.revision = memoryview(mmap.mmap(self._file, 8)).cast("q")
         """One number: the newest revision of the stored models that any process has seen."""
 
-    def announce(self, revision: int) -> None:
+    def advance(self, revision: int) -> None:
         if revision > self.revision[0]:
             with self._lock:
                 fcntl.flock(self._file, fcntl.LOCK_EX)
                 self.revision[0] = max(self.revision[0], revision)
                 fcntl.flock(self._file, fcntl.LOCK_UN)
 
-    def remember(self, name: str, version: int | None, location: Location | None) -> None:
+    def save_location(self, name: str, version: int | None, location: Location | None) -> None:
         """Notes where a version is, or that it is gone, against the time when the database cannot say."""
-        note = self._note(name, version)
+        file = self._location_file(name, version)
         with self._lock, suppress(OSError):  # a full disk must not fail a prediction
             if location is None:
-                note.unlink()
-            elif location != self.recall(name, version):
-                partial = self._folder / f"note-{os.getpid()}"
+                file.unlink()
+            elif location != self.last_location(name, version):
+                partial = self._folder / f"partial-{os.getpid()}"
                 partial.write_text(f"{location[0]} {location[1]}")
-                partial.replace(note)
+                partial.replace(file)
 
-    def recall(self, name: str, version: int | None) -> Location | None:
+    def last_location(self, name: str, version: int | None) -> Location | None:
         try:
-            number, _, key = self._note(name, version).read_text().partition(" ")
+            number, _, key = self._location_file(name, version).read_text().partition(" ")
         except OSError:
             return None
         return int(number), key
 
-    def _note(self, name: str, version: int | None) -> Path:
+    def _location_file(self, name: str, version: int | None) -> Path:
         return self._folder / f"{name.encode().hex()}-{version or 'current'}"  # some file systems ignore case

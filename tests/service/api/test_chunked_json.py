@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from surro_service.api.pieces import cut, dumps, encoded
+from surro_service.api.chunked_json import cut, dumps, encoded
 
 TRICKY = st.text(st.sampled_from('[]{},:"\\ aNé'), max_size=6)
 CELLS = st.integers(0, 9) | TRICKY
@@ -15,9 +15,9 @@ ITEMS = st.lists(CELLS, max_size=3) | st.dictionaries(TRICKY, CELLS, max_size=2)
 @given(st.lists(ITEMS, min_size=1, max_size=4), st.sampled_from([None, 0]))
 def test_the_pieces_and_the_rest_are_the_whole(items, indent):
     whole = {"before": "x", "inputs": items * 15_000, "after": [[1], [2]] * 9_000}
-    rest, pieces = cut(json.dumps(whole, indent=indent).encode(), b"inputs")
+    rest, chunks = cut(json.dumps(whole, indent=indent).encode(), b"inputs")
     found = json.loads(rest)
-    found["inputs"][:0] = [item for piece in pieces for item in json.loads(piece)]
+    found["inputs"][:0] = [item for chunk in chunks for item in json.loads(chunk)]
     assert found == whole
 
 

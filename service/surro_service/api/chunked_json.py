@@ -1,7 +1,7 @@
-"""Large JSON arrays, read and written a piece at a time.
+"""Large JSON arrays, read and written a chunk at a time.
 
 A codec holds the GIL for the whole of a call, so one call on 100,000 rows would stall every other request, even from a
-thread. Pieces also keep all but a few rows from ever being Python objects.
+thread. Chunks also keep all but a few rows from ever being Python objects.
 """
 
 import io
@@ -18,8 +18,8 @@ from surro.errors import InvalidInput, TooLarge
 
 MAX_ROW_BYTES = 2 << 20
 
-_PIECE_BYTES = 64 << 10
-_PIECE_VALUES = 4096  # more than a model has outputs, so a named row is never cut
+_CHUNK_BYTES = 64 << 10
+_CHUNK_VALUES = 4096  # more than a model has outputs, so a named row is never cut
 _SEPARATORS = {b"[": rb"\]\s*,\s*(?=\[)", b"{": rb"\}\s*,\s*(?=\{)"}  # by the first byte of the first item
 _BETWEEN_NUMBERS = rb",\s*(?=[^\s\]])"
 _SYNTAX = msgspec.json.Decoder(msgspec.Raw)
@@ -33,10 +33,10 @@ def cut(body: bytes | bytearray, key: bytes) -> tuple[bytes, Iterator[bytes]]:
     """
     first = start = 0
     spans = []
-    if opening := re.compile(rb'"%b"\s*:\s*\[\s*(.)' % key).search(body, 0, _PIECE_BYTES):
+    if opening := re.compile(rb'"%b"\s*:\s*\[\s*(.)' % key).search(body, 0, _CHUNK_BYTES):
         separator = re.compile(_SEPARATORS.get(bytes(opening[1]), _BETWEEN_NUMBERS))
         first = start = tried = opening.start(1)
-        while match := separator.search(body, tried + _PIECE_BYTES, start + MAX_ROW_BYTES):
+        while match := separator.search(body, tried + _CHUNK_BYTES, start + MAX_ROW_BYTES):
             span, tried = slice(start, match.start() + match[0].index(b",")), match.end()
             if not _syntax_error(b"[" + body[span] + b"]"):
                 spans.append(span)
@@ -64,9 +64,9 @@ def _syntax_error(text: bytes | bytearray) -> str | None:
 
 def encoded(values: NDArray[Any], names: Sequence[str] | None = None) -> object:
     """An array as `dumps` takes it. With `names`, each row becomes an object."""
-    if values.size <= _PIECE_VALUES:
+    if values.size <= _CHUNK_VALUES:
         return [dict(zip(names, row, strict=True)) for row in values.tolist()] if names else values
-    if step := _PIECE_VALUES * len(values) // values.size:
+    if step := _CHUNK_VALUES * len(values) // values.size:
         blocks = (values[start : start + step] for start in range(0, len(values), step))
         items = (dumps(encoded(block, names))[1:-1] for block in blocks)
     else:

@@ -101,7 +101,7 @@ def test_with_no_key_its_own_pages_are_served(server, host):
     assert server.http.get("/docs", headers={"host": host, "sec-fetch-site": "cross-site"}).status_code == 200
 
 
-def test_the_first_requests_to_a_starting_process_are_guarded_too(locked):
+def test_the_first_requests_to_a_starting_process_need_a_key_too(locked):
     locked.stop()
     locked.launch().wait_for_log("Serving on")
     with ExitStack() as stack:

@@ -21,7 +21,7 @@ RULE = r"^[-=_+:| ]*[-=_]{3}[-=_+:| ]*$"
 
 
 @dataclass(frozen=True)
-class Page:
+class RawRows:
     format: Format
     columns: list[Cells]
     lines: Indices
@@ -77,30 +77,30 @@ class Survey:
         return np.asarray((mostly | marked | labelled) & ~self.comment & ~self.blank)
 
 
-def survey(page: Page, missing: Sequence[str]) -> Survey:
-    columns, step = page.text.get_columns(), max(BATCH_CELLS // len(page.lines), 1)
+def survey(raw: RawRows, missing: Sequence[str]) -> Survey:
+    columns, step = raw.text.get_columns(), max(BATCH_CELLS // len(raw.lines), 1)
     batches = [_kinds(pl.concat(columns[at : at + step]), missing) for at in range(0, len(columns), step)]
     kinds = np.concatenate(batches).reshape(len(columns), -1).T
     filled, is_number, is_word = kinds != BLANK, kinds == NUMBER, kinds == WORD
-    first = page.text.to_series()
-    blank = ~filled.any(axis=1) | _rules(page, ~is_number.any(axis=1))
+    first = raw.text.to_series()
+    blank = ~filled.any(axis=1) | _rules(raw, ~is_number.any(axis=1))
     marked = numerals.matches(first, COMMENT) & (kinds[:, 0] == WORD)
     reach = kinds.shape[1] - np.argmax(filled[:, ::-1], axis=1)
-    reach = np.where(page.widths > kinds.shape[1], page.widths, reach)
+    reach = np.where(raw.widths > kinds.shape[1], raw.widths, reach)
 
     several = ~blank & ~numerals.matches(first, rf"{COMMENT}(?:[\s#%]|$)") & (filled.sum(axis=1) > 1)
     if not several.any():
         raise InvalidInput("no table was found: it takes at least two columns. If there are, set delimiter")
     counts = is_number.sum(axis=1) * several
-    alike = several & (page.widths == np.bincount(page.widths, counts).argmax())
+    alike = several & (raw.widths == np.bincount(raw.widths, counts).argmax())
     has_numbers = counts.any() and (counts[alike] > 0).mean() >= 0.25  # or else it is a table of labels
     weights = counts if has_numbers else several
-    width = int(np.bincount(page.widths, weights).argmax())
-    typical = (weights > 0) & (page.widths == width)
+    width = int(np.bincount(raw.widths, weights).argmax())
+    typical = (weights > 0) & (raw.widths == width)
     numeric = (is_number[typical].sum(axis=0) > is_word[typical].sum(axis=0)) & has_numbers
     numbers, words = is_number[:, numeric].sum(axis=1), is_word[:, numeric].sum(axis=1)
 
-    fits = (page.widths > max(np.flatnonzero(numeric), default=1)) & (reach <= width)
+    fits = (raw.widths > max(np.flatnonzero(numeric), default=1)) & (reach <= width)
     if numeric.any():
         clean = fits & ~blank & (words == 0) & (numbers > 0) & (2 * numbers >= np.median(numbers[typical]))
     else:
@@ -124,9 +124,9 @@ def _kinds(text: pl.Series, missing: Sequence[str]) -> NDArray[np.uint8]:
     return kinds
 
 
-def _rules(page: Page, without_numbers: Mask) -> Mask:
+def _rules(raw: RawRows, without_numbers: Mask) -> Mask:
     """The rows that only draw a line."""
     rows = np.flatnonzero(without_numbers)
     found = np.zeros(len(without_numbers), dtype=bool)
-    found[rows] = numerals.matches(page.text[rows].select(pl.concat_str(pl.all(), ignore_nulls=True))[:, 0], RULE)
+    found[rows] = numerals.matches(raw.text[rows].select(pl.concat_str(pl.all(), ignore_nulls=True))[:, 0], RULE)
     return found

@@ -12,7 +12,7 @@ import { predict } from "./slice.js";
 const AT_FIRST = 12; // inputs
 const MOST_CLASSES = 4;
 
-export function trial(card, start, signal) {
+export function predictForm(card, start, signal) {
   const controls = written(card, start).map((value, at) => {
     const { categories } = card.inputs[at];
     return categories ? select(categories, { value }) : numberInput({ value });

@@ -27,7 +27,7 @@ new_id = map((secrets.token_hex(6).encode() + b"-%x").__mod__, count()).__next__
 
 
 @dataclass(frozen=True)
-class Observed:
+class InstrumentationMiddleware:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
