@@ -1,7 +1,6 @@
 """Whatever a caller passes as inputs, as float64 rows. Needs only NumPy, so the service and its client share it."""
 
 import math
-import re
 import reprlib
 import sys
 from collections.abc import Mapping, Sequence
@@ -14,11 +13,11 @@ import numpy as np
 
 from surro.arrays import Array
 from surro.errors import InvalidInput, suggestion
+from surro.model.categories import category_indices
 from surro.targets.definition import Input
 
 _PLAIN = {float, int, np.float64}  # exact types, which leave out bool
 _LARGEST = sys.float_info.max
-_NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 def as_rows(data: Any, inputs: Sequence[Input], *, indices: bool = True) -> Array:
@@ -204,23 +203,19 @@ def _number(value: Any) -> float:
 
 def _categories(values: np.ndarray[Any, Any], column: Input, indices: bool, named: bool) -> Array:
     categories = column.categories or []
-    places: dict[str | float, int] = {text: index for index, text in enumerate(categories)}
-    if indices:
-        # `cylinders=4` means the category "4", and must never be taken for the fifth.
-        numerals = {float(text): i for i, text in enumerate(categories) if named and _NUMERAL.fullmatch(text)}
-        places.update((numerals or {i: i for i in range(len(categories))}).items())
     keys = values.ravel().tolist()
     if values.dtype.kind not in "fiu":
-        keys = [key if type(key) is str and key in places else _category_key(key) for key in keys]
-    numbers = np.array([places.get(key, math.nan) for key in keys], dtype=np.float64).reshape(values.shape)
+        keys = [key if type(key) is str else _text_or_number(key) for key in keys]
+    found = category_indices(keys, categories, ("numerals" if named else "indices") if indices else "unknown")
+    numbers = np.array(found, dtype=np.float64).reshape(values.shape)
     or_index = " (or its index)" if indices and not named else ""
     _refuse_gaps(numbers, values, column, f"one of {_listed(categories)}{or_index}")
     return numbers
 
 
-def _category_key(value: Any) -> str | float:
-    """Text is trimmed and a boolean is spelled out, as they were when the table was read."""
-    return str(value).strip() if isinstance(value, str | bool | np.bool_) else _number(value)
+def _text_or_number(value: Any) -> str | float:
+    """A boolean is spelled out, as it was when the table was read."""
+    return str(value) if isinstance(value, str | bool | np.bool_) else _number(value)
 
 
 def _refuse_gaps(numbers: Array, values: np.ndarray[Any, Any], column: Input, expected: str) -> None:

@@ -11,12 +11,13 @@ import polars as pl
 
 from surro.arrays import Array
 from surro.errors import InvalidInput
+from surro.model.categories import category_indices
 from surro.model.prediction import Prediction
 from surro.targets.definition import Input, Output
 from surro.targets.tables import numerals
 from surro.targets.tables.columns import read_columns
 from surro.targets.tables.documents import Reading
-from surro.targets.tables.grid import Cells, Grid, folded, quoted
+from surro.targets.tables.grid import Cells, Grid, quoted
 from surro_service.cli.batches import find_inputs
 from surro_service.cli.display import note, printable, some
 
@@ -94,23 +95,12 @@ def _numbers(grid: Grid, inputs: Sequence[Input], reading: Reading) -> Array:
         x[:, place] = values.values if values.kind == "number" else numerals.plain(values.cells.written()).to_numpy()
     for place, column in enumerate(inputs):
         if column.categories:
-            x[:, place] = _indices(grid.columns[place].written(), column.categories)
+            x[:, place] = category_indices(grid.columns[place].written().to_list(), column.categories)
     for row, place in np.argwhere(~np.isfinite(x))[:1].tolist():
         column, cell = inputs[place], grid.columns[place].written()[row] or ""
         expected = f"one of {some([repr(each) for each in column.categories], 20)}" if column.categories else "a number"
         raise InvalidInput(f"{_place(grid, row)}input {column.name!r} must be {expected}, not {quoted(cell)}.")
     return x
-
-
-def _indices(text: pl.Series, categories: list[str]) -> Array:
-    """NaN for an unknown category. Case and spaces do not count, unless they tell two categories apart."""
-    keys = [folded(category) for category in categories]
-    known = {
-        cell: categories.index(cell) if cell in categories else keys.index(folded(cell))
-        for cell in text.drop_nulls().unique()
-        if cell in categories or keys.count(folded(cell)) == 1
-    }
-    return np.array([known.get(cell, np.nan) for cell in text.to_list()], np.float64)
 
 
 def _shows_decimal_comma(grid: Grid, inputs: Sequence[Input]) -> bool:

@@ -7,6 +7,7 @@ whole through the library's table reader.
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,11 +18,13 @@ import numpy as np
 import polars as pl
 
 from surro.errors import InvalidInput, suggestion
+from surro.model.categories import category_indices
 from surro.targets.definition import Input
+from surro.targets.labels import folded
 from surro.targets.tables.delimited import DELIMITERS
 from surro.targets.tables.documents import Reading
 from surro.targets.tables.files import decode, read_file
-from surro.targets.tables.grid import PADDING, Cells, Grid, folded, quoted
+from surro.targets.tables.grid import PADDING, Cells, Grid, quoted
 from surro.targets.tables.header import BRACKETS, UNIT
 from surro.targets.tables.numerals import ANY_NUMBER
 from surro.targets.tables.records import JSON_START
@@ -149,7 +152,9 @@ def _find_shape(text: str, inputs: Sequence[Input], reading: Reading) -> _Shape 
 
 
 def _is_value(cell: str, column: Input) -> bool:
-    return cell in column.categories if column.categories else bool(re.match(ANY_NUMBER, cell))
+    if column.categories:
+        return not math.isnan(category_indices([cell], column.categories)[0])
+    return bool(re.match(ANY_NUMBER, cell))
 
 
 def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:

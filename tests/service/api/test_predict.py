@@ -71,6 +71,7 @@ def test_a_classifier_takes_a_category_as_text_and_gives_labels(server):
     assert answer["outputs"] == expected.tolist()
     assert answer["labels"] == [f"y{index}" for index in expected.argmax(axis=1)]
     assert list(server.predict("p-colour", [{"x1": "red", "x0": 1}])["outputs"][0]) == ["y0", "y1", "y2"]
+    assert server.predict("p-colour", [[0.5, " BLUE"], [1, "Red"]]) == answer
     for stranger in (1, "mauve"):
         assert "'green'" in problem(post(server, {"model": "p-colour", "inputs": [[0, stranger]]}))["detail"]
 

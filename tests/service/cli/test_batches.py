@@ -93,6 +93,7 @@ def test_a_header_alone_gives_a_header():
 
 def test_a_category_is_its_text_and_never_its_index():
     assert sums("metal,v\ntin,0.5\n1,0.5\nzinc,0.5\n", [METAL, V]) == [0.5, 1.5, 2.5]
+    assert sums("tin,0.5\n", [METAL, V]) == [0.5]
     with pytest.raises(InvalidInput, match="line 2: input 'metal' must be one of 'Tin', '1', 'zinc', not '2'"):
         sums("metal,v\n2,0.5\n", [METAL, V])
 

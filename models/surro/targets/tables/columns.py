@@ -9,9 +9,10 @@ import polars as pl
 
 from surro.arrays import Array, Indices, Mask
 from surro.errors import InvalidInput
+from surro.targets.labels import folded, tidy
 from surro.targets.tables import numerals
 from surro.targets.tables.documents import Kind, Reading
-from surro.targets.tables.grid import Cells, Grid, folded, quoted, tidy
+from surro.targets.tables.grid import Cells, Grid, quoted
 from surro.targets.tables.limits import MAX_CATEGORIES, MAX_CLASSES
 from surro.targets.tables.numerals import NUMBER, OTHER_MARK
 

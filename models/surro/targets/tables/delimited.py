@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from surro.errors import InvalidInput
+from surro.targets.labels import folded
 from surro.targets.tables import limits, numerals
 from surro.targets.tables.documents import Reading
-from surro.targets.tables.grid import PADDING, Cells, Grid, asked_names, counted, dropped, folded, quoted
+from surro.targets.tables.grid import PADDING, Cells, Grid, asked_names, counted, dropped, quoted
 from surro.targets.tables.layout import find_table
 from surro.targets.tables.raw_rows import COMMENT, RawRows
 

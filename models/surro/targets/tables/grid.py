@@ -1,7 +1,5 @@
 """A table's cells as a reader found them, before anything is known of what they mean."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -13,6 +11,7 @@ import polars as pl
 
 from surro.arrays import Indices
 from surro.targets.definition import Dropped
+from surro.targets.labels import folded
 from surro.targets.tables.documents import Format, Reading
 
 PADDING = " \t\r\n\x00\x0c\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
@@ -88,17 +87,6 @@ def counted(rows: int) -> Indices:
 def dropped(reason: str, lines: Indices) -> list[Dropped]:
     """The report on these lines, or none if there are none."""
     return [Dropped(reason=reason, count=len(lines), lines=lines[:LINES_LISTED].tolist())] if len(lines) else []
-
-
-def tidy(label: str) -> str:
-    """A name or a category without the differences that a reader cannot see."""
-    label = re.sub(r"\x1b\[[0-9;]*m|[\u200b\ufeff]", "", unicodedata.normalize("NFC", label))
-    return re.sub(r"[\s\x00-\x1f]+", " ", label).strip()
-
-
-def folded(label: str) -> str:
-    """What stays of a name when letter case, letter width and spaces are set aside."""
-    return unicodedata.normalize("NFKC", tidy(label)).casefold().replace(" ", "").lstrip("#").strip("'")
 
 
 def asked_names(reading: Reading) -> set[str]:

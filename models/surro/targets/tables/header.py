@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from surro.errors import InvalidInput
+from surro.targets.labels import folded
 from surro.targets.tables import numerals
 from surro.targets.tables.documents import Reading
-from surro.targets.tables.grid import PADDING, asked_names, folded, quoted
+from surro.targets.tables.grid import PADDING, asked_names, quoted
 from surro.targets.tables.raw_rows import NUMBER, WORD, RawRows, Survey
 
 MOST_HEADINGS = 6

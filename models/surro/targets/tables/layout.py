@@ -10,9 +10,10 @@ import numpy as np
 from surro.arrays import Indices, Mask
 from surro.errors import InvalidInput
 from surro.targets.definition import Dropped
+from surro.targets.labels import folded
 from surro.targets.tables import numerals
 from surro.targets.tables.documents import Reading
-from surro.targets.tables.grid import Grid, dropped, folded, quoted
+from surro.targets.tables.grid import Grid, dropped, quoted
 from surro.targets.tables.header import Header, find_header
 from surro.targets.tables.limits import check_shape
 from surro.targets.tables.raw_rows import BLANK, NUMBER, WORD, RawRows, Survey, survey

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from surro.errors import InvalidInput, suggestion
+from surro.targets.labels import folded, tidy
 from surro.targets.tables.columns import LONGEST_LABEL, Values, read_columns
 from surro.targets.tables.documents import Reading, Reference
-from surro.targets.tables.grid import Grid, folded, quoted, tidy
+from surro.targets.tables.grid import Grid, quoted
 from surro.targets.tables.header import BRACKETS
 from surro.targets.tables.limits import MAX_CATEGORIES, MAX_CLASSES, check_shape
 

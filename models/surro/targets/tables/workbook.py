@@ -10,9 +10,10 @@ import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from surro.errors import InvalidInput, TooLarge
+from surro.targets.labels import folded
 from surro.targets.tables import limits
 from surro.targets.tables.documents import Reading, Reference
-from surro.targets.tables.grid import Cells, Grid, asked_names, counted, folded, quoted
+from surro.targets.tables.grid import Cells, Grid, asked_names, counted, quoted
 from surro.targets.tables.layout import find_table
 from surro.targets.tables.raw_rows import RawRows
 
