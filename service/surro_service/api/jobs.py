@@ -10,7 +10,7 @@ from typing import Annotated
 import orjson
 from fastapi import APIRouter, Body, Depends, FastAPI, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import StreamingResponse
+from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
 from surro.targets.definition import Target
 from surro.training import feasibility
@@ -124,8 +124,8 @@ async def _counted_stream(request: Request) -> AsyncIterator[None]:
     "/jobs/{id}/events",
     summary="Follow a job as server-sent events",
     dependencies=[Depends(_counted_stream)],
-    response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {}}}},
+    response_class=Response,  # with EventSourceResponse here, FastAPI would take the route for a generator
+    responses={200: {"content": {EventSourceResponse.media_type: {}}}},
 )
 @RoutePolicy(refreshes_cache=True)
 async def get_events(
@@ -134,13 +134,13 @@ async def get_events(
     request: Request,
     after: Step = -1,
     last_event_id: Annotated[int | None, Header(ge=-1, le=MAX_INTEGER)] = None,
-) -> StreamingResponse:
+) -> EventSourceResponse:
     """Each point of the history is a message whose id is its step. Each change of status is a `job` event that holds
     the job, and the stream ends with the last of those."""
     await run_in_threadpool(store.jobs.get, id)
     events = _events(id, after if last_event_id is None else last_event_id, store, request)
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingResponse(events, media_type="text/event-stream", headers=headers)
+    return EventSourceResponse(events, headers=headers)
 
 
 @router.post("/jobs/{id}/cancel", summary="Cancel a job")
@@ -161,24 +161,28 @@ async def _waited(job: Job, seconds: float, store: Store, request: Request) -> J
 
 
 async def _events(id: str, step: int, store: Store, request: Request) -> AsyncIterator[bytes]:
+    """Points go out in batches. A route that yields its events has FastAPI send each alone, which takes some 30 times
+    as long for a history of many steps, on the event loop that predictions need."""
     status, spoke = None, time.monotonic()
     with suppress(*OUTAGES):  # the stream ends, and the client resumes it
         while await _wanted(request):
             job = await run_in_threadpool(store.jobs.get, id)  # first, so that an ended job's history is whole
             while points := await run_in_threadpool(store.jobs.history, id, step, first=EVENTS_AT_ONCE):
-                yield b"".join(b"id: %d\ndata: %s\n\n" % (point["step"], orjson.dumps(point)) for point in points)
+                yield b"".join(
+                    format_sse_event(id=str(point["step"]), data_str=orjson.dumps(point).decode()) for point in points
+                )
                 step = points[-1]["step"]
                 if len(points) < EVENTS_AT_ONCE:
                     break
             if job.status != status:
                 status = job.status
                 await predictor_of(request).cache.refresh()  # the job may name a new version
-                yield f"event: job\ndata: {job.model_dump_json()}\n\n".encode()
+                yield format_sse_event(event="job", data_str=job.model_dump_json())
             if job.ended:
                 return
             if time.monotonic() - spoke > QUIET_SECONDS:
                 spoke = time.monotonic()
-                yield b": open\n\n"
+                yield KEEPALIVE_COMMENT
             await asyncio.sleep(EVENT_SECONDS)
 
 

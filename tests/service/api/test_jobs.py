@@ -36,7 +36,7 @@ def test_a_job_is_followed_live_and_cancelled(any_server):
 
     with http.stream("GET", f"{url}/events") as stream:
         lines = stream.iter_lines()
-        assert next(lines).startswith("id: ")
+        assert {next(lines).partition(": ")[0] for _ in range(2)} == {"id", "data"}
         assert http.post(f"{url}/cancel").json()["status"] == "cancelled"
         assert json.loads([line for line in lines if line][-1].removeprefix("data: "))["status"] == "cancelled"
     assert "ended" in problem(http.post(f"{url}/cancel"), 409)
