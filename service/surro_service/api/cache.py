@@ -149,4 +149,8 @@ class CacheRefreshMiddleware:
                 await self.cache.refresh()
             await send(message)
 
-        await self.app(scope, receive, refreshed)
+        try:
+            await self.app(scope, receive, refreshed)
+        except NotFound:  # which reveals a deletion, and becomes an answer further out
+            await self.cache.refresh()
+            raise
