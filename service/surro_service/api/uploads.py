@@ -88,6 +88,8 @@ async def _receive(request: Request, folder: Path, *required: str) -> Upload:
     upload = validated(Upload, fields, "file")
     if absent := [name for name in required if name not in fields]:
         raise InvalidInput(f"{' and '.join(absent)}: required. POST /targets/preview lists the file's columns")
+    if not (folder / table_reader.UPLOAD).stat().st_size:  # as the reader would say, after half a second of starting
+        raise InvalidInput("the file is empty")
     (folder / table_reader.OPTIONS).write_bytes(upload.model_dump_json(exclude={"replace"}).encode())
     return upload
 
