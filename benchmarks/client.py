@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -78,8 +77,8 @@ def command(name, repeats, url, *arguments):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, closing(Server(Path(folder))) as server:
-        client = Client(server.start().url)
+    with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
+        client = Client(server.url)
         f = client.model(client.train(MODEL))
         print(f"{f!r}, {f.card.architecture.weights:,} weights")
         low, high = np.array([column.bounds for column in f.inputs]).T

@@ -6,7 +6,6 @@ python -m benchmarks.faults [COUNT [SEED]]
 import random
 import sys
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 from tests.service.backends import S3, PostgreSQL, cluster, small_disk
@@ -21,12 +20,12 @@ def main(count: int = 200, seed: int = 0) -> None:
     print(f"The services' logs are in {folder}", flush=True)
     with small_disk(folder / "disk", 256) as mounted:
         assert mounted, "a tmpfs could not be mounted"
-        with closing(Server(folder / "embedded", data_dir=folder / "disk", workers=2).start()) as server:
+        with Server(folder / "embedded", data_dir=folder / "disk", workers=2) as server:
             _run("SQLite and a folder", Harness(server, seed), ["fill_disk"] * 3, count // 2)
     with (
         PostgreSQL() as postgresql,
         S3() as s3,
-        closing(Server(folder / "cluster", workers=2, **cluster(postgresql, s3)).start()) as server,
+        Server(folder / "cluster", workers=2, **cluster(postgresql, s3)) as server,
     ):
         _run(
             "PostgreSQL and S3",

@@ -39,7 +39,7 @@ def main(kinds: list[str]) -> None:
                 shared = cluster(stack.enter_context(PostgreSQL()), stack.enter_context(S3()))
 
             def start(name: str, stack=stack, folder=folder, shared=shared, **settings) -> Server:
-                return stack.enter_context(closing(Server(folder / name, **shared, **settings).start()))
+                return stack.enter_context(Server(folder / name, **shared, **settings))
 
             print(kind)
             _measure(start)

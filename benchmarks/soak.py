@@ -8,7 +8,6 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -22,7 +21,7 @@ PERIODS = 6
 
 def main(minutes: float = 60) -> None:
     readings = defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder, closing(Server(Path(folder)).start()) as server:
+    with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
         server.wait_for_log("A worker is ready")
         processes = {"supervisor": psutil.Process(server.process.pid)}
         processes |= {role: server.children(role)[0] for role in ("api", "worker")}

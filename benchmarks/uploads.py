@@ -54,25 +54,21 @@ def main() -> None:
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(arguments.rows, COLUMNS)))
     print("| form | file, MiB | upload, s | pandas reading alone, s | API growth, MiB | reader's peak, MiB |")
     print("|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder), workers=0).start()
-        try:
-            for form in arguments.forms:
-                path, peer = Path(folder) / form, "–"
-                if options := FORMS[form]:
-                    frame.write_csv(path, **options[0])
-                    start = time.perf_counter()
-                    pd.read_csv(path, **options[1])
-                    peer = f"{time.perf_counter() - start:.1f}"
-                else:
-                    frame.write_parquet(path)
-                target, seconds, growth, peak = upload(server, path)
-                assert target["rows"] == arguments.rows
-                size = path.stat().st_size / 2**20
-                print(f"| {form} | {size:.0f} | {seconds:.1f} | {peer} | {growth:.0f} | {peak:.0f} |", flush=True)
-                path.unlink()
-        finally:
-            server.close()
+    with tempfile.TemporaryDirectory() as folder, Server(Path(folder), workers=0) as server:
+        for form in arguments.forms:
+            path, peer = Path(folder) / form, "–"
+            if options := FORMS[form]:
+                frame.write_csv(path, **options[0])
+                start = time.perf_counter()
+                pd.read_csv(path, **options[1])
+                peer = f"{time.perf_counter() - start:.1f}"
+            else:
+                frame.write_parquet(path)
+            target, seconds, growth, peak = upload(server, path)
+            assert target["rows"] == arguments.rows
+            size = path.stat().st_size / 2**20
+            print(f"| {form} | {size:.0f} | {seconds:.1f} | {peer} | {growth:.0f} | {peak:.0f} |", flush=True)
+            path.unlink()
 
 
 if __name__ == "__main__":

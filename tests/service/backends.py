@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import uuid
@@ -14,22 +13,18 @@ import psycopg
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from tests.service.servers import alive, until
+from tests.service.servers import alive, reserved_port, until
 
 _INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
 POSTGRES = _INITDB and Path(_INITDB).resolve().parent
 WEED = shutil.which("weed")
 
 
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
-
-
 class Backend:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="surro-test-"))  # not pytest's, which other users cannot enter
         self.process = None
+        self._exits = ExitStack()
 
     def __enter__(self):
         try:
@@ -41,6 +36,7 @@ class Backend:
 
     def __exit__(self, *_):
         self.kill()
+        self._exits.close()
         shutil.rmtree(self.folder)
 
     def _launch(self, command, answers, **options):
@@ -69,7 +65,7 @@ class Backend:
 class PostgreSQL(Backend):
     def __init__(self):
         super().__init__()
-        [self.port] = free_ports(1)
+        self.port = self._exits.enter_context(reserved_port())
         self._user = {"user": "postgres"} if os.geteuid() == 0 else {}  # it will not run as root
         if self._user:
             shutil.chown(self.folder, "postgres")
@@ -101,7 +97,7 @@ class S3(Backend):
     def __init__(self):
         super().__init__()
         names = [f"{part}.port{suffix}" for part in ("master", "volume", "filer", "s3") for suffix in ("", ".grpc")]
-        self._ports = dict(zip(names, free_ports(len(names)), strict=True))
+        self._ports = {name: self._exits.enter_context(reserved_port()) for name in names}
         self.env = {
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self._ports['s3.port']}",
             "AWS_ACCESS_KEY_ID": "surro",

@@ -6,6 +6,7 @@ from surro_service.settings import ServiceSettings
 from surro_service.store.store import Store
 from tests.needs import require
 from tests.service import backends
+from tests.service.databases import add_empty_database
 from tests.service.servers import Server
 
 
@@ -13,24 +14,32 @@ from tests.service.servers import Server
 def server(tmp_path_factory):
     """One server for all tests, with one API process, one worker and no key. Use names of your own on it, and leave
     no job running."""
-    shared = Server(tmp_path_factory.mktemp("server"))
-    try:
-        yield shared.start()
-    finally:
-        shared.close()
+    with Server(tmp_path_factory.mktemp("server")) as shared:
+        yield shared
+
+
+def _servers(tmp_path_factory):
+    with ExitStack() as stack:
+
+        def start(*, wait=True, **settings):
+            own = Server(tmp_path_factory.mktemp("server"), **settings)
+            if settings.keys().isdisjoint({"data_dir", "database_url"}):
+                add_empty_database(own.data_dir)
+            return stack.enter_context(own if wait else closing(own.launch()))
+
+        yield start
 
 
 @pytest.fixture
 def new_server(tmp_path_factory):
     """`new_server(**settings)` starts a server that lasts for this test; see `Server`."""
-    with ExitStack() as stack:
+    yield from _servers(tmp_path_factory)
 
-        def start(*, wait=True, **settings):
-            own = Server(tmp_path_factory.mktemp("server"), **settings)
-            stack.callback(own.close)
-            return own.start() if wait else own.launch()
 
-        yield start
+@pytest.fixture(scope="module")
+def module_server(tmp_path_factory):
+    """As `new_server`, for a fixture that a file's tests share."""
+    yield from _servers(tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
@@ -49,11 +58,8 @@ def s3():
 
 @pytest.fixture(scope="session")
 def cluster_server(tmp_path_factory, postgresql, s3):
-    shared = Server(tmp_path_factory.mktemp("cluster"), **backends.cluster(postgresql, s3))
-    try:
-        yield shared.start()
-    finally:
-        shared.close()
+    with Server(tmp_path_factory.mktemp("cluster"), **backends.cluster(postgresql, s3)) as shared:
+        yield shared
 
 
 @pytest.fixture(params=["server", "cluster_server"])

@@ -7,7 +7,6 @@ import json
 import shutil
 import sys
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 from surro_service.settings import ServiceSettings
@@ -28,7 +27,7 @@ CALLS = [
 def main(archive):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with closing(Server(folder).start()) as server:
+        with Server(folder) as server:
             server.register("drag", "0.6 * area * v^2", v=(0, 50), area=(0.5, 3))
             server.ask("POST", "/targets/upload", data={"name": "prices", "outputs": "price"}, files={"file": TABLE})
             server.train("drag", tolerance=1e-4)

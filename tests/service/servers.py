@@ -4,16 +4,17 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import psutil
 
-TIMEOUT_SECONDS = 180  # seconds
+TIMEOUT_SECONDS = 180
 # A function that no network fits exactly, so that a job on it runs until its time limit.
 KINKED = {
     "name": "kinked",
@@ -31,6 +32,16 @@ def until(condition, seconds=TIMEOUT_SECONDS, pause=0.05):
     return value
 
 
+@contextmanager
+def reserved_port():
+    """A port that refuses connections until a server listens on it. The kernel gives it to no other test meanwhile, nor
+    while that server restarts."""
+    with socket.socket() as held:
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 def alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -44,17 +55,32 @@ def problem(answer, status):
 
 
 class Server:
-    """`settings` are those of `ServiceSettings`, and `env` holds any other variables."""
+    """`settings` are those of `ServiceSettings`, and `env` holds any other variables.
+
+    As a context manager, it is ready within the block and stopped after it.
+    """
 
     def __init__(self, folder, *, command="serve", env=None, **settings):
         folder.mkdir(parents=True, exist_ok=True)
         self.command = command
         self.log_file = folder / "log"
-        usual = {"port": 0, "api_processes": 1, "workers": 1, "worker_niceness": 0}  # a busy machine starves the nice
-        self.settings = {"data_dir": folder / "data", **usual, **settings}
+        self._exits = ExitStack()
+        usual = {"api_processes": 1, "workers": 1, "worker_niceness": 0}  # a busy machine starves the nice
+        self.settings = {"data_dir": folder / "data", "port": self._exits.enter_context(reserved_port())}
+        self.settings |= usual | settings
         self.data_dir = Path(self.settings["data_dir"])
         self.env = env or {}
         self.process = self.url = self.http = None
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def __exit__(self, *_):
+        self.close()
 
     def launch(self):
         """Start the process, and do not wait for it."""
@@ -75,7 +101,6 @@ class Server:
             self.wait_for_log("A worker is ready")
             return self
         self.url = self.wait_for_log(r"Serving on (\S+)")[1]
-        self.settings["port"] = httpx.URL(self.url).port
         if self.http is None:
             headers = {"Authorization": f"Bearer {key}"} if (key := self.settings.get("api_key")) else {}
             self.http = httpx.Client(base_url=self.url, headers=headers, timeout=TIMEOUT_SECONDS + 30, trust_env=False)
@@ -134,6 +159,7 @@ class Server:
             self.http.close()
         if self.process and self.process.poll() is None:
             self.stop()
+        self._exits.close()
 
     def register(self, name, formula, **ranges):
         """`register("drag", "0.6*area*v^2", v=(0, 50), area=(0.5, 3))`; the output is `y`."""

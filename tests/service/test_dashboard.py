@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 import surro
 from tests.needs import require
 from tests.service import browsers
-from tests.service.servers import KINKED, TIMEOUT_SECONDS, Server
+from tests.service.servers import KINKED, TIMEOUT_SECONDS
 
 KEY = "a-long-key-for-the-dashboard"
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -82,13 +82,9 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def keyed(tmp_path_factory):
+def keyed(module_server):
     """Every journey is made with a key, since that is the harder case."""
-    own = Server(tmp_path_factory.mktemp("dashboard"), api_key=KEY)
-    try:
-        yield own.start()
-    finally:
-        own.close()
+    return module_server(api_key=KEY)
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import umbridge
 
 from tests.library.model.examples import example
 from tests.service.publishing import publish
-from tests.service.servers import Server
 from tests.service.wire import problem, raw_connection, request_bytes
 
 KEY, PREDICT_KEY = "the-whole-key", "the-narrow-key"
@@ -13,15 +12,12 @@ QUESTION = {"model": "g", "inputs": [[0, 0]]}
 
 
 @pytest.fixture(scope="module")
-def locked(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("locked"), workers=0, api_key=KEY, predict_key=PREDICT_KEY)
-    try:
-        publish(server.start().data_dir, example(), "g")
-        server.predict(**QUESTION)  # loaded, so that the short cut is open
-        del server.http.headers["authorization"]
-        yield server
-    finally:
-        server.close()
+def locked(module_server):
+    server = module_server(workers=0, api_key=KEY, predict_key=PREDICT_KEY)
+    publish(server.data_dir, example(), "g")
+    server.predict(**QUESTION)  # loaded, so that the short cut is open
+    del server.http.headers["authorization"]
+    return server
 
 
 def bearer(key):

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.library.model.examples import example
 from tests.service.publishing import publish
-from tests.service.servers import TIMEOUT_SECONDS, Server, until
+from tests.service.servers import TIMEOUT_SECONDS, until
 from tests.service.wire import problem
 
 MODELS = [example(seed=seed) for seed in range(3)]
@@ -21,12 +21,8 @@ ROWS = [[0.5, 1.0]]
 
 
 @pytest.fixture(scope="module")
-def pair(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("pair"), workers=0, api_processes=2, model_cache_mib=1)
-    try:
-        yield server.start()
-    finally:
-        server.close()
+def pair(module_server):
+    return module_server(workers=0, api_processes=2, model_cache_mib=1)
 
 
 @pytest.fixture

@@ -113,21 +113,6 @@ def test_a_bad_request_is_refused_with_its_cause(server, path, fields, status, c
     assert cause in problem(server.http.post(path, json={"target": "sine_ratio", **fields}), status)
 
 
-def test_the_queue_and_the_event_streams_have_limits(new_server):
-    server = new_server(workers=0, max_queued_jobs=2, max_event_streams=1)
-    first, _ = server.submit("sine_ratio"), server.submit("sine_ratio")
-    full = server.http.post("/train", json={"target": "sine_ratio"})
-    assert "queue is full" in problem(full, 429)
-    assert full.headers["retry-after"]
-
-    url = f"/jobs/{first['id']}/events"
-    with server.http.stream("GET", url):
-        assert "event streams" in problem(server.http.get(url), 429)
-    server.ask("POST", f"/jobs/{first['id']}/cancel")
-    until(lambda: server.http.get(url).status_code == 200)
-    server.submit("sine_ratio")
-
-
 def test_a_cancel_as_the_job_starts_is_no_error(server):
     before = len(server.events())
     for pause in range(0, 100, 5):

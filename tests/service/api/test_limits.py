@@ -5,7 +5,7 @@ import json
 import resource
 import sys
 import zipfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from itertools import repeat
 
 import numpy as np
@@ -18,7 +18,7 @@ from surro_service import prediction
 from surro_service.api.route_policy import MAX_JSON_BYTES
 from tests.library.model.examples import example
 from tests.service.publishing import publish
-from tests.service.servers import Server, problem, until
+from tests.service.servers import problem, until
 from tests.service.wire import npy, post_npy
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
@@ -31,13 +31,12 @@ TRAIN = {"target": "sine_ratio"}
 
 
 @pytest.fixture(scope="module")
-def idle(tmp_path_factory):
+def idle(module_server):
     """With no worker, so that an accepted job stays queued."""
-    folder = tmp_path_factory.mktemp("limits")
-    with closing(Server(folder, workers=0, max_queued_jobs=QUEUE, max_event_streams=STREAMS)) as server:
-        publish(server.start().data_dir, example(), "m")
-        server.ask("POST", f"/jobs/{server.submit(**TRAIN)['id']}/cancel")  # all is imported by now
-        yield server
+    server = module_server(workers=0, max_queued_jobs=QUEUE, max_event_streams=STREAMS)
+    publish(server.data_dir, example(), "m")
+    server.ask("POST", f"/jobs/{server.submit(**TRAIN)['id']}/cancel")  # all is imported by now
+    return server
 
 
 @pytest.fixture
@@ -130,7 +129,7 @@ def test_large_but_real_requests_pass(capped):
 def test_a_full_queue_refuses_until_a_job_leaves_it(capped):
     jobs = [capped.submit(**TRAIN) for _ in range(QUEUE)]
     refusal = capped.http.post("/train", json=TRAIN)
-    assert f"{QUEUE} jobs" in problem(refusal, 429)
+    assert all(words in problem(refusal, 429) for words in ("queue is full", f"{QUEUE} jobs"))
     assert refusal.headers["retry-after"]
     for job in jobs:
         capped.ask("POST", f"/jobs/{job['id']}/cancel")

@@ -3,14 +3,13 @@
 import json
 import socket
 import sys
-from contextlib import closing
 from urllib.parse import quote
 
 import pytest
 
 from surro import load
 from tests.needs import ROOT
-from tests.service.servers import Server, problem
+from tests.service.servers import problem
 
 KEY, PREDICT_KEY = "whole-8c1f0e", "narrow-5b77d2"
 CONSTANT = "0.8414709"
@@ -40,19 +39,18 @@ BODIES = {
 
 
 @pytest.fixture(scope="module")
-def locked(tmp_path_factory):
+def locked(module_server, tmp_path_factory):
     """It logs all that it can, and has a file of targets that cannot be imported."""
-    folder = tmp_path_factory.mktemp("security")
-    (broken := folder / "broken.py").write_text("import json\njson.loads('{')\n")
-    with closing(Server(folder, api_key=KEY, predict_key=PREDICT_KEY, log_level="debug", targets=[broken])) as server:
-        server.start().register("secret", f"{CONSTANT} * x", x=(0, 1))
-        server.train("secret")
-        yield server
+    (broken := tmp_path_factory.mktemp("security") / "broken.py").write_text("import json\njson.loads('{')\n")
+    server = module_server(api_key=KEY, predict_key=PREDICT_KEY, log_level="debug", targets=[broken])
+    server.register("secret", f"{CONSTANT} * x", x=(0, 1))
+    server.train("secret")
+    return server
 
 
 def assert_discreet(server, answer):
     assert answer.status_code < 500, (answer.request.url, answer.text)
-    for private in (KEY, PREDICT_KEY, server.data_dir.parent, ROOT, sys.base_prefix + "/lib"):
+    for private in (KEY, PREDICT_KEY, server.data_dir.parents[1], ROOT, sys.base_prefix + "/lib"):
         assert str(private) not in answer.text, answer.request.url
 
 

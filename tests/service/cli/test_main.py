@@ -6,7 +6,8 @@ import pytest
 from typer.main import get_command
 
 from surro_service.cli import app
-from tests.service.client.relay import closed_port, relay
+from tests.service.client.relay import relay
+from tests.service.servers import reserved_port
 
 
 def test_every_command_shows_examples():
@@ -25,8 +26,8 @@ def test_help_loads_nothing_heavy(surro, arguments):
 
 
 def test_no_server(surro):
-    with closed_port() as url:
-        assert "surro serve" in surro.refused("models", "--url", url, code=4)
+    with reserved_port() as port:
+        assert "surro serve" in surro.refused("models", "--url", f"http://127.0.0.1:{port}", code=4)
 
 
 def test_a_wrong_key(surro, server):

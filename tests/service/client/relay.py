@@ -1,6 +1,5 @@
 """A stand-in for the network between a client and a real server, which fails as a test tells it to."""
 
-import socket
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -48,11 +47,3 @@ def relay(upstream, *faults):
             over.set()
             listener.shutdown()
             thread.join()
-
-
-@contextmanager
-def closed_port():
-    """The URL of a port that is held, so that nothing else can listen on it."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{held.getsockname()[1]}"

@@ -4,12 +4,16 @@ import pytest
 
 from surro import InvalidInput
 from surro_service.client import Client, ServerError, Unauthorized, Unreachable
-from tests.service.client.relay import LOSE_ANSWER, STAY_SILENT, closed_port, relay
+from tests.library.model.examples import example
+from tests.service.client.relay import LOSE_ANSWER, STAY_SILENT, relay
+from tests.service.publishing import publish
+from tests.service.servers import reserved_port
 
 
 def test_no_server_says_what_to_do():
-    with closed_port() as url, Client(url, retries=1) as client, pytest.raises(Unreachable, match="surro serve") as e:
-        client.models()
+    with reserved_port() as port, Client(url := f"http://127.0.0.1:{port}", retries=1) as client:  # noqa: SIM117
+        with pytest.raises(Unreachable, match="surro serve") as e:
+            client.models()
     assert url in str(e.value)
 
 
@@ -107,12 +111,12 @@ def test_a_name_cannot_address_something_else(client, name):
 
 
 def test_keys(new_server):
-    locked = new_server(api_key="the-whole-key-0123456789", predict_key="the-predict-key-0123456789")
-    locked.train("reciprocal_sum", tolerance=1e-3)
+    locked = new_server(workers=0, api_key="the-whole-key-0123456789", predict_key="the-predict-key-0123456789")
+    publish(locked.data_dir, model := example(), "m")
     for key, fault in ((None, "needs an API key"), ("wrong", "refused the API key")):
         with Client(locked.url, key) as client, pytest.raises(Unauthorized, match=fault):
             client.models()
     with Client(locked.url, "the-predict-key-0123456789") as client:
-        assert client.model("reciprocal_sum")(2, 4) == pytest.approx(0.75, abs=0.01)
+        assert client.model("m")(2, 1) == model(2, 1)
         with pytest.raises(Unauthorized, match="may only predict"):
             client.train("reciprocal_sum")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.service.servers import Server, until
+from tests.service.servers import until
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 RECHECKS = 4
@@ -28,7 +28,7 @@ def make(name):
         time.sleep(600 if calls == knobs.get("hang_at") else 0.002)
         if a > knobs.get("fails_above", 1):
             raise RuntimeError("no convergence")
-        return knobs.get("gain", 1) * math.sin(6 * a * b)
+        return knobs.get("gain", 1) * math.sin(knobs.get("frequency", 1) * a * b)
     return function
 
 tighter, changed, killed, cancelled, retried = map(make, ["tighter", "changed", "killed", "cancelled", "retried"])
@@ -40,13 +40,13 @@ def cheap(a, b):
 
 
 class Bench:
-    def __init__(self, folder):
+    def __init__(self, folder, start_server):
         self.folder = folder
         (folder / "sim.py").write_text(SOURCE)
         (folder / "broken.py").write_text("import no_such_module")
         shutil.copytree(EXAMPLES, folder / "examples")
         files = ["broken.py", "sim.py", "examples/pendulum.py", "examples/fin.py"]
-        self.server = Server(folder, targets=[folder / file for file in files])
+        self.server = start_server(targets=[folder / file for file in files])
 
     def set(self, name, **knobs):
         (self.folder / f"{name}.json").write_text(json.dumps(knobs))
@@ -63,13 +63,8 @@ class Bench:
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
-    made = Bench(tmp_path_factory.mktemp("python_targets"))
-    try:
-        made.server.start()
-        yield made
-    finally:
-        made.server.close()
+def bench(module_server, tmp_path_factory):
+    return Bench(tmp_path_factory.mktemp("python_targets"), module_server)
 
 
 def test_a_broken_file_harms_no_other(bench):
@@ -80,7 +75,7 @@ def test_a_broken_file_harms_no_other(bench):
 
 
 def test_a_tighter_tolerance_pays_for_no_point_twice(bench):
-    bench.set("tighter")
+    bench.set("tighter", frequency=6)  # so that the first points are too few for the tighter tolerance
     first = bench.server.train("tighter", tolerance=3e-2)
     second = bench.server.train("tighter", tolerance=1e-4)
     third = bench.server.train("tighter", tolerance=3e-2)
@@ -99,7 +94,7 @@ def test_a_repeated_request_gives_the_same_model_for_a_recheck(bench):
 def test_a_changed_function_is_given_no_stale_values(bench):
     def trained():
         job = bench.server.train("changed", tolerance=1e-2)
-        return bench.value(job, 0.2, 1.25)[0] / math.sin(1.5), " ".join(job["warnings"])
+        return bench.value(job, 0.2, 1.25)[0] / math.sin(0.25), " ".join(job["warnings"])
 
     bench.set("changed")
     assert trained()[0] == pytest.approx(1, abs=0.05)

@@ -7,8 +7,7 @@ import pytest
 
 from surro.training.progress import Checkpoint
 from surro_service.store.attempts import MAX_CRASHES
-from tests.service.backends import free_ports
-from tests.service.servers import TIMEOUT_SECONDS, alive, problem, until
+from tests.service.servers import TIMEOUT_SECONDS, alive, problem, reserved_port, until
 
 
 def checkpoint(server, job):
@@ -120,7 +119,8 @@ def test_a_port_in_use_is_refused(new_server, server):
 
 
 def test_a_database_out_of_reach_is_named_without_its_password(new_server):
-    line = refusal(new_server, database_url=f"postgresql://me:hunter2@127.0.0.1:{free_ports(1)[0]}/surro")
+    with reserved_port() as port:
+        line = refusal(new_server, database_url=f"postgresql://me:hunter2@127.0.0.1:{port}/surro")
     assert "Cannot use the database" in line
     assert "hunter2" not in line
 
