@@ -4,9 +4,10 @@ VENV ?= .venv
 # from here. For a GPU, name the index of a CUDA build.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN = $(VENV)/bin
+PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 PIP = $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: install run test lint
+.PHONY: install run test quick lint
 
 install: $(VENV)/.installed
 
@@ -14,7 +15,10 @@ run: install
 	$(BIN)/surro serve $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
+
+quick: $(VENV)/.installed-dev
+	$(PYTEST) -m 'not slow' $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -17,7 +17,11 @@ import pytest
 from tests.needs import ROOT, require
 from tests.service.servers import until
 
+pytestmark = pytest.mark.slow
+
 ENV = {name: value for name, value in os.environ.items() if not name.startswith(("SURRO_", "PYTHON", "GIT_"))}
+PIP = ["-m", "pip", "--disable-pip-version-check"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 
 
 def run(*command, cwd, **env):
@@ -48,15 +52,37 @@ def new_environment(folder):
     return folder / "bin" / "python"
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_works(origin, repository, tmp_path):
-    python = new_environment(tmp_path / "environment")
-    pip = ["-m", "pip", "--disable-pip-version-check"]
-    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
-    if origin == "wheel":
-        run(sys.executable, *pip, "wheel", *offline, repository, cwd=tmp_path)
-    source = next(tmp_path.glob("surro-*.whl")) if origin == "wheel" else f"git+{repository.as_uri()}"
-    run(python, *pip, "install", *offline, "--ignore-installed", source, cwd=tmp_path)
+def install(source, folder):
+    """The Python of a new environment that has it."""
+    python = new_environment(folder)
+    run(python, *PIP, "install", *OFFLINE, "--ignore-installed", source, cwd=folder)
+    return python
+
+
+@pytest.fixture(scope="module")
+def python(repository, tmp_path_factory):
+    """With the wheel installed."""
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, *PIP, "wheel", *OFFLINE, repository, cwd=folder)
+    return install(next(folder.glob("surro-*.whl")), folder / "environment")
+
+
+def test_an_install_from_git_has_the_files_of_the_wheel(python, repository, tmp_path):
+    def files(python):
+        [packages] = python.parent.parent.glob("lib/*/site-packages")
+        paths = [
+            *packages.glob("surro*/entry_points.txt"),
+            *packages.glob("surro/**/*"),
+            *packages.glob("surro_service/**/*"),
+        ]
+        return {
+            path.relative_to(packages): path.read_bytes() for path in paths if path.is_file() and path.suffix != ".pyc"
+        }
+
+    assert files(install(f"git+{repository.as_uri()}", tmp_path)) == files(python) != {}
+
+
+def test_an_installed_copy_works(python, tmp_path):
     homes = run(python, "-c", "import surro, surro_service as s; print(surro.__file__, s.__file__)", cwd=tmp_path)
     assert all(Path(home).is_relative_to(python.parent.parent) for home in homes.split())
 

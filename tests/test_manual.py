@@ -6,7 +6,8 @@ A comment on the line before a block changes what becomes of it:
     <!-- fails -->          a shell block that must fail
     <!-- file: NAME -->     it is saved under that name before the server starts
 
-A line `surro serve [--targets FILE]...` is not run itself, but gives the page's server those targets.
+A line `surro serve [--targets FILE]...` is not run itself, but gives the page's server those targets. A page
+that calls no server is given none, and one that does not train through it is given no worker.
 """
 
 import os
@@ -21,7 +22,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.service.databases import add_empty_database
 from tests.service.servers import Server
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,6 +36,8 @@ BLOCK = re.compile(
 )
 SERVE = re.compile(r"^surro serve((?: +--targets +\S+)*) *&? *(?:#.*)?$", re.MULTILINE)
 ADDRESS = re.compile(r"(?:localhost|127\.0\.0\.1):8000")
+CALLS_SERVER = re.compile(rf"{ADDRESS.pattern}|Client\(|\bsurro +[a-z]")
+TRAINS = re.compile(r"\b(train|submit)\b")
 SHELL = 'set -euo pipefail; curl() { command curl --fail-with-body "$@"; }\n'
 
 
@@ -79,14 +85,18 @@ def run_page(page: Path, folder: Path) -> subprocess.CompletedProcess:
     steps = [block for block in blocks if block.mark != "file:"]
     options = [shlex.split(found) for step in steps if step.language == "sh" for found in SERVE.findall(step.text)]
     targets = dict.fromkeys(work / file for words in options for file in words[1::2])
-    with closing(Server(folder / "server", targets=list(targets))) as server:
-        address = server.start().url.removeprefix("http://")
+    code = "\n".join(step.text for step in steps)
+    with closing(Server(folder / "server", targets=list(targets), workers=int(bool(TRAINS.search(code))))) as server:
+        if CALLS_SERVER.search(code):
+            add_empty_database(server.data_dir)
+            server.start()
+        address = f"127.0.0.1:{server.settings['port']}"
         (folder / "page.py").write_text("\n".join(statement(step, page, address) for step in steps), encoding="utf-8")
         env = {name: value for name, value in os.environ.items() if not name.startswith("SURRO_")} | {
-            "SURRO_URL": server.url,
+            "SURRO_URL": f"http://{address}",
             "SURRO_DATA_DIR": str(server.data_dir),
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
-            "PYTHONPATH": str(work),
+            "PYTHONPATH": os.pathsep.join([str(work), *filter(None, [os.environ.get("PYTHONPATH")])]),
             "no_proxy": "127.0.0.1",
             "ORT_DISABLE_TELEMETRY": "1",
         }
@@ -95,7 +105,12 @@ def run_page(page: Path, folder: Path) -> subprocess.CompletedProcess:
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks_of(page.read_text(encoding="utf-8"))], ids=lambda page: page.stem
+    "page",
+    [
+        pytest.param(page, id=page.stem, marks=pytest.mark.xdist_group(page.name))  # pages share no fixture
+        for page in PAGES
+        if blocks_of(page.read_text(encoding="utf-8"))
+    ],
 )
 def test_examples_run(page, tmp_path):
     result = run_page(page, tmp_path)

@@ -17,9 +17,13 @@ STRICT = ["gcc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werr
 
 
 @pytest.fixture(scope="module")
-def build(tmp_path_factory):
-    """Links the models into one library, and gives for each a function from a row to its status and outputs."""
+def gcc():
     require(shutil.which("gcc") is not None, "gcc is not installed")
+
+
+@pytest.fixture(scope="module")
+def build(gcc, tmp_path_factory):
+    """Links the models into one library, and gives for each a function from a row to its status and outputs."""
 
     def build(named: dict[str, Model], *flags: str):
         folder = tmp_path_factory.mktemp("c")

@@ -31,6 +31,7 @@ def loaded(model):
         return torch.jit.load(io.BytesIO(content))
 
 
+@pytest.mark.slow
 def test_every_kind_in_a_process_that_has_only_torch(tmp_path):
     examples = {kind: example(**arguments) for kind, arguments in KINDS.items()}
     for kind, model in examples.items():

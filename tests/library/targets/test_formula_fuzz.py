@@ -13,6 +13,8 @@ from surro.errors import InvalidInput
 from surro.targets.formula import MAX_DEPTH, MAX_LENGTH, Formula
 from surro.targets.operations import FUNCTIONS
 
+pytestmark = pytest.mark.slow
+
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 INPUTS = ["x", "y"]
 PYTHONS = {name: getattr(math, name) for name in ("sin", "cos", "tanh", "exp", "sqrt", "log", "erf", "pi", "e")}

@@ -18,6 +18,8 @@ from surro.targets.scanning import scan
 from surro.targets.simulator import Simulator
 from tests.service.servers import alive, until
 
+pytestmark = pytest.mark.slow
+
 X = np.arange(40.0)[:, None]
 SLEEPER = [sys.executable, "-c", "import time; time.sleep(600)"]
 

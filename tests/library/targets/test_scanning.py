@@ -2,6 +2,8 @@ import pytest
 
 from surro.targets.scanning import scan
 
+pytestmark = pytest.mark.slow
+
 GOOD = """
 import surro
 from dataclasses import dataclass

@@ -14,6 +14,8 @@ from surro.errors import InvalidInput
 from surro.targets.tables import preview_table
 from tests.library.targets.tables import test_delimited, test_files
 
+pytestmark = pytest.mark.slow
+
 fuzz = settings(max_examples=150, derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 
 NAMES = st.lists(
