@@ -6,6 +6,7 @@ import requests
 import schemathesis
 
 KEPT = "sine_ratio"
+files_sent = set()
 
 
 @schemathesis.hook
@@ -17,6 +18,13 @@ def before_call(context, case, kwargs):
         path["name"] = "spare"
     if str(path.get("id")).endswith(("0", "a")):  # no generator would hit on a real id
         path["id"] = os.environ["FINISHED_JOB"]
+    if isinstance(case.body, dict) and "file" in case.body:
+        # The same file, which is no table, comes with each change of the other fields. Those are checked before the
+        # file is, and an empty file is refused without the start of a reader.
+        sent = case.path, repr(getattr(case.body["file"], "data", case.body["file"])), repr(case.body.get("encoding"))
+        if sent in files_sent:
+            case.body = case.body | {"file": b""}
+        files_sent.add(sent)
 
 
 @schemathesis.hook
