@@ -24,8 +24,8 @@ import numpy as np
 from benchmarks import fit_peers
 from benchmarks.functions import CASES, Case
 from surro.targets.builtin import builtins
-from surro.training.metrics import nrmse
-from surro.training.sampling import place, spread_out, uniform
+from surro.training.assessment.metrics import nrmse
+from surro.training.data.space import Space
 from surro_service.client import Client
 from tests.service.servers import Server
 
@@ -69,8 +69,8 @@ def by_surro(server: Server, client: Client, case: Case, **settings: float) -> F
     seconds = time.perf_counter() - start
     model, metrics, target = client.model(case.name, job["version"]), job["metrics"], case.function.target
     rng = np.random.default_rng(1)
-    x = uniform(target, TRUE_POINTS, rng)
-    small_ends = place(spread_out(target), rng.uniform(-0.05, 1.05, (PEER_POINTS, case.inputs)).clip(0, 1))
+    x = Space.of(target).uniform(TRUE_POINTS, rng)
+    small_ends = Space.of(target).spread_out.place(rng.uniform(-0.05, 1.05, (PEER_POINTS, case.inputs)).clip(0, 1))
     x = np.vstack([x, small_ends, list(metrics["max_abs_error_at"].values())])
     y, predicted = case.function.evaluate(x), model(x)
     misses = np.abs(predicted - y)
@@ -82,7 +82,7 @@ def by_surro(server: Server, client: Client, case: Case, **settings: float) -> F
 
 
 def by_peers(case: Case) -> dict[str, float]:
-    x = uniform(case.function.target, PEER_POINTS, np.random.default_rng(1))
+    x = Space.of(case.function.target).uniform(PEER_POINTS, np.random.default_rng(1))
     with warnings.catch_warnings(action="ignore"):
         predictors = {name: fit_peers.fit(peer, case.function, SECONDS) for name, peer in fit_peers.PEERS.items()}
         return {name: float(nrmse(case.function.evaluate(x), predict(x))[0]) for name, predict in predictors.items()}

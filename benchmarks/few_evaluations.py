@@ -16,8 +16,8 @@ import numpy as np
 import surro
 from benchmarks import fit_peers
 from benchmarks.functions import CASES, Case
-from surro.training.metrics import nrmse
-from surro.training.sampling import uniform
+from surro.training.assessment.metrics import nrmse
+from surro.training.data.space import Space
 
 EVALUATIONS = 200
 TEST_POINTS = 20_000
@@ -40,7 +40,7 @@ class Result:
 
 def measure(name: str, seconds: float) -> Result:
     function = BY_NAME[name].function
-    x = uniform(function.target, TEST_POINTS, np.random.default_rng(2024))
+    x = Space.of(function.target).uniform(TEST_POINTS, np.random.default_rng(2024))
     y = function.evaluate(x)
     model = surro.fit(function.target, max_evaluations=EVALUATIONS, time_limit=seconds)
     peer, card = fit_peers.fit(fit_peers.kriging, function), model.card

@@ -17,7 +17,7 @@ from smt.surrogate_models import KRG
 
 from surro.arrays import Array
 from surro.targets.source import Function, box
-from surro.training.sampling import sobol
+from surro.training.data.space import sobol
 
 Predictor = Callable[[Array], Array]
 Peer = Callable[[Array, Array, float], Predictor]

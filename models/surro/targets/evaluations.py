@@ -43,7 +43,7 @@ class Evaluations:
         return cls(tensors["x"], tensors["y"], tensors["seconds"], json.loads(tensors["errors"].tobytes()))
 
 
-class Ledger(Protocol):
+class EvaluationStore(Protocol):
     """One job's view of the lasting record of one function's evaluations."""
 
     def claim(self) -> bool:

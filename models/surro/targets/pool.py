@@ -31,7 +31,7 @@ class _Worker:
     since: float = field(default_factory=time.monotonic)  # when its import or its present call began
 
 
-class Pool:
+class ProcessPool:
     def __init__(self, simulator: Simulator) -> None:
         self.calls = 0  # points passed to the function or about to be, those passed again included
         self.outputs = simulator.target.output_names if simulator.outputs_known else None

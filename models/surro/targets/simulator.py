@@ -10,14 +10,14 @@ from surro.errors import InvalidInput
 from surro.targets import python
 from surro.targets.child_process import ChildProcess
 from surro.targets.definition import Target
-from surro.targets.evaluations import Evaluations, Ledger
+from surro.targets.evaluations import Evaluations, EvaluationStore
 
 
 @dataclass(frozen=True)
 class Simulator:
     declaration: python.Declaration
     start: Callable[[], ChildProcess]  # a child that can call the function
-    ledger: Ledger | None = None
+    store: EvaluationStore | None = None
     outputs_known: bool = True  # if not, the first result names them
     paid: Evaluations | None = None  # the calls that it took to find that out
 
@@ -26,8 +26,8 @@ class Simulator:
         return self.declaration.target
 
     @classmethod
-    def in_file(cls, path: Path, declaration: python.Declaration, ledger: Ledger | None = None) -> Self:
-        return cls(declaration, partial(ChildProcess.importing, path), ledger)
+    def in_file(cls, path: Path, declaration: python.Declaration, store: EvaluationStore | None = None) -> Self:
+        return cls(declaration, partial(ChildProcess.importing, path), store)
 
     @classmethod
     def of(

@@ -1,1 +1,1 @@
-"""From a target to a trained model: samples, scaling, optimiser, error report."""
+"""From a target to a trained model. `fit` is the way in, and docs/architecture.md has the map."""

@@ -1,7 +1,7 @@
-"""From a target to a model: choose the way of training, run it, and write up what came out."""
+"""From a target to a model: read the arguments, open the data, run the loop, and write the card."""
 
-import time
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -11,26 +11,34 @@ import torch
 from pydantic import ValidationError
 from threadpoolctl import ThreadpoolController
 
-from surro.errors import InvalidInput
+from surro.errors import InvalidInput, suggestion
 from surro.model.model import Model
 from surro.model.settings import Settings
 from surro.schema import explain
+from surro.targets import tables
+from surro.targets.builtin import builtins
+from surro.targets.definition import Target
+from surro.targets.equations import formula_target
 from surro.targets.python import Bounds
 from surro.targets.simulator import Simulator
 from surro.targets.source import Function, Table
-from surro.training import automatic, simulation
-from surro.training.arguments import Columns, Source, as_source
-from surro.training.examination import examine
+from surro.training.assessment.domain import table_domain
+from surro.training.budget import Run
+from surro.training.card import write_up
+from surro.training.data.data import Data
+from surro.training.data.observations import Observations
+from surro.training.data.oracles import FormulaOracle
+from surro.training.data.simulator import HOPELESS_CALLS, SimulatorOracle
+from surro.training.data.space import Space
 from surro.training.feasibility import check
-from surro.training.finiteness import checked, probe
 from surro.training.goal import Goal
-from surro.training.outcome import Outcome
+from surro.training.loop import learn
 from surro.training.progress import Watcher
-from surro.training.recipe import manual
-from surro.training.run import Run
-from surro.training.scarce import strategy as scarce
-from surro.training.tables import learning as tables
-from surro.training.write_up import write_up
+from surro.training.sampling.designs import design, first_design
+from surro.training.sampling.probes import refuse_singular_points
+
+Columns = Sequence[str | int] | str | int
+Source = Function | Table | Simulator
 
 
 def fit(
@@ -59,7 +67,7 @@ def fit(
     returned all the same, with `model.card.tolerance_met` false.
     """
     try:
-        source = as_source(what, bounds, inputs, outputs, name, vectorized, reading or {})
+        source = _as_source(what, bounds, inputs, outputs, name, vectorized, reading or {})
         return train(source, Settings(**settings), watcher or Watcher())
     except ValidationError as error:
         raise InvalidInput(explain(error)) from None
@@ -67,32 +75,37 @@ def fit(
 
 def train(source: Source, settings: Settings, watcher: Watcher) -> Model:
     """What `fit` does once its arguments are read."""
-    started = time.process_time()
     with limited_threads(settings.threads):
         run = Run(settings, watcher)
-        if isinstance(source, Simulator):
-            source = simulation.with_outputs(source, run)
+        source = _with_outputs(source, run) if isinstance(source, Simulator) and not source.outputs_known else source
         check(source.target, settings)
         goal = Goal.of(source.target, settings)
-        if isinstance(source, Function):
-            source = checked(run.counted(source))
-        return write_up(source, _learn(source, goal, run), goal, run, started)
+        # A table's domain comes first, so that training knows what time is left.
+        domain = table_domain(source, run.rng) if isinstance(source, Table) else None
+        with _opened(source, run) as data:
+            return write_up(data, learn(data, goal, run), goal, run, domain)
 
 
-def _learn(source: Source, goal: Goal, run: Run) -> Outcome:
-    if isinstance(source, Simulator):
-        return simulation.learn(source, goal, run)
-    if isinstance(source, Function) and not run.settings.max_evaluations:
-        probe(source, np.random.default_rng(run.settings.seed))
+def _with_outputs(simulator: Simulator, run: Run) -> Simulator:
+    """The first result names the outputs. It is one that training would have asked for."""
+    space = Space.of(simulator.target)
+    x = np.vstack([first_design(space, run.settings), design(space, "uniform", HOPELESS_CALLS, run.settings.seed + 1)])
+    with SimulatorOracle.open(simulator, run) as oracle:
+        return oracle.with_outputs(x)
+
+
+@contextmanager
+def _opened(source: Source, run: Run) -> Iterator[Data]:
     if isinstance(source, Table):
-        goal.check(source.target, source.y)
-    if manual.applies(source.target, run.settings):
-        return manual.learn(source, goal, run)
-    if isinstance(source, Table):
-        return tables.learn(source, goal, run)
-    if run.settings.max_evaluations:
-        return scarce.learn(source, goal, run)
-    return examine(source, automatic.learn(source, goal, run), run)
+        yield Data(source.target, Space.of(source.target, source.x), Observations.of(source.x, source.y))
+    elif isinstance(source, Function):
+        formula, space = FormulaOracle(source, run), Space.of(source.target)
+        if not run.settings.max_evaluations:
+            refuse_singular_points(formula, space, np.random.default_rng(run.settings.seed))
+        yield Data.of_oracle(formula, space)
+    else:
+        with SimulatorOracle.open(source, run) as simulator:
+            yield Data.of_oracle(simulator, Space.of(source.target))
 
 
 _libraries = cache(ThreadpoolController)
@@ -107,3 +120,43 @@ def limited_threads(count: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
+
+
+def _as_source(
+    what: Any,
+    bounds: Bounds | None,
+    inputs: Columns | None,
+    outputs: Any,
+    name: str | None,
+    vectorized: bool,
+    reading: Mapping[str, Any],
+) -> Source:
+    is_file = isinstance(what, os.PathLike) or (isinstance(what, str) and bounds is None and outputs is not None)
+    if reading and not is_file:
+        raise InvalidInput("reading is only for a table's file, given with its outputs")
+    if callable(what):
+        _refuse("a function", inputs=inputs)
+        return Simulator.of(what, bounds, outputs, name, vectorized)
+    if isinstance(what, Target):
+        _refuse("a Target", bounds=bounds, inputs=inputs, outputs=outputs, name=name)
+        return Function.of_formulas(what)
+    if isinstance(what, str | Mapping) and bounds is not None:
+        _refuse("a formula; name outputs as {output: formula}", inputs=inputs, outputs=outputs)
+        return Function.of_formulas(formula_target(name or "formula", what, bounds))
+    if isinstance(what, str) and not is_file:
+        if what not in builtins():
+            raise InvalidInput(
+                f"{what!r} is no built-in target.{suggestion(what, builtins())} "
+                "A formula needs bounds, and a table's file needs outputs."
+            )
+        _refuse("a built-in target", inputs=inputs, name=name)
+        return builtins()[what]
+    _refuse("a table, whose rows give its ranges", bounds=bounds)
+    if is_file:
+        return tables.read_table(what, outputs=outputs or (), inputs=inputs, name=name or "table", **reading)
+    return tables.as_table(what, outputs=outputs, inputs=inputs, name=name or "table")
+
+
+def _refuse(kind: str, **arguments: object) -> None:
+    if given := [name for name, value in arguments.items() if value is not None]:
+        raise InvalidInput(f"{' and '.join(given)} cannot be given with {kind}")

@@ -1,22 +1,19 @@
-"""What a model must achieve to count as good enough."""
+"""What a model must achieve to count as good enough. Neither torch nor SciPy here."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from surro.arrays import Array, Indices
 from surro.errors import InvalidInput, suggestion
-from surro.model.card import Errors, Metrics
 from surro.model.settings import Settings
 from surro.targets.definition import Target
-from surro.training.scaling import one_sign
+from surro.training.data.statistics import one_sign
 
 DEFAULT_NRMSE = 1e-5
 DEFAULT_ERROR_RATE = 0.002
-_FEWEST_POINTS = 4  # fewer test points can all be close by luck
-_LEEWAY = 1.5  # times its bound, that a true error rate must surely be below
 
 
 @dataclass(frozen=True)
@@ -56,6 +53,11 @@ class Goal:
     def of_outputs(self, outputs: Indices) -> Self:
         return type(self)(*self.bounds[:, outputs])
 
+    def working(self, target: Target) -> Self:
+        """What training aims for. With nothing asked of an output, that is a formula's usual tolerance."""
+        usual = 0.0 if target.classes else DEFAULT_NRMSE
+        return replace(self, tolerance=np.where(np.isinf(self.bounds).all(axis=0), usual, self.tolerance))
+
     def check(self, target: Target, y: Array) -> None:
         """Refuse what these values show to have no meaning."""
         by_ratio = np.isfinite(self.max_rel_error) | [output.scale == "log" for output in target.outputs]
@@ -64,26 +66,3 @@ class Goal:
                 f"output {target.output_names[j]!r} reaches or crosses zero, so it can have neither a log scale "
                 "nor a max_rel_error; bound it with max_abs_error"
             )
-
-    def met(self, metrics: Metrics) -> bool | None:
-        """None when there is no goal to meet. An error that is not measured, or on too few points, meets no bound."""
-        errors = np.array([_measured(output) for output in metrics.outputs.values()], dtype=np.float64).T
-        if not (asked := (self.bounds > 0) & np.isfinite(self.bounds)).any():
-            return None
-        return bool((errors[asked] <= self.bounds[asked]).all()) and self._borne_out(metrics)
-
-    def _borne_out(self, metrics: Metrics) -> bool:
-        if metrics.accuracy is None:
-            return metrics.points >= _FEWEST_POINTS
-        wrong = round((1 - metrics.accuracy) * metrics.points)
-        return surely_below(wrong, metrics.points, _LEEWAY * self.tolerance[0])
-
-
-def surely_below(wrong: int, points: int, rate: float) -> bool:
-    """Whether the error rate is below this one by more than the luck of the draw."""
-    return bool(wrong + 2.5 * math.sqrt(wrong + 1) <= rate * points)
-
-
-def _measured(errors: Errors) -> list[float | None]:
-    typical = errors.nrmse if errors.accuracy is None else 1 - errors.accuracy
-    return [typical, errors.max_abs_error, errors.max_rel_error]

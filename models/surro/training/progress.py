@@ -1,13 +1,16 @@
 """What a running fit tells its caller, and what it needs to carry on after an interruption. No torch here."""
 
-from collections.abc import Callable
+import json
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import safetensors.numpy
 
-from surro.model.network import Network
+from surro.arrays import Array
+from surro.model.network import Network, section
 
 
 @dataclass(frozen=True)
@@ -26,23 +29,44 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Checkpoint:
-    """The best network so far, and what had been spent on it."""
+class MethodState:
+    """The method that leads on some outputs, and what it needs besides the network to carry on."""
 
-    network: Network
+    outputs: list[int]
+    method: str
+    state: Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The best network so far, and what had been spent on it. One of format 1 has no `elapsed` and no `methods`."""
+
+    network: Network | None  # None until there is one
     step: int
-    seconds: float
+    seconds: float  # of fitting
     evaluations: int
+    elapsed: float = 0.0  # seconds, counting everything
+    methods: tuple[MethodState, ...] = ()
 
     def to_bytes(self) -> bytes:
-        spent = np.array([self.step, self.seconds, self.evaluations], dtype=np.float64)
-        return safetensors.numpy.save({**self.network.tensors(), "spent": spent})
+        spent = np.array([self.step, self.seconds, self.evaluations, self.elapsed], dtype=np.float64)
+        names = json.dumps([(each.outputs, each.method) for each in self.methods]).encode()
+        states = {
+            f"state.{i}.{name}": np.ascontiguousarray(array)
+            for i, each in enumerate(self.methods)
+            for name, array in each.state.items()
+        }
+        network = self.network.tensors() if self.network else {}
+        return safetensors.numpy.save({**network, **states, "spent": spent, "methods": np.frombuffer(names, np.uint8)})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         tensors = safetensors.numpy.load(data)
-        step, seconds, evaluations = tensors["spent"].tolist()
-        return cls(Network.from_tensors(tensors), int(step), seconds, int(evaluations))
+        step, seconds, evaluations, *elapsed = tensors["spent"].tolist()
+        names = json.loads(tensors["methods"].tobytes()) if "methods" in tensors else []
+        methods = tuple(MethodState(own, name, section(tensors, f"state.{i}")) for i, (own, name) in enumerate(names))
+        network = Network.from_tensors(tensors) if section(tensors, "decoder") else None
+        return cls(network, int(step), seconds, int(evaluations), max([seconds, *elapsed]), methods)
 
 
 @dataclass(frozen=True)
@@ -52,3 +76,4 @@ class Watcher:
     on_progress: Callable[[Progress], None] | None = None  # called at every step, so keep it cheap
     on_checkpoint: Callable[[Checkpoint], None] | None = None  # called every few seconds
     resume: Checkpoint | None = None
+    clock: Callable[[], float] = time.perf_counter  # on which `time_limit` and `deadline` run

@@ -108,6 +108,8 @@ def _findings(card: "Card") -> list[str]:
     if card.failures:
         example = card.failures.example_error.strip().splitlines()[-1:]
         lines.append(f"Calls that gave no value: {card.failures.count:,}. One said: {''.join(example)}")
+    if isinstance(ruled_out := card.used.get("ruled_out"), dict):
+        lines.append(f"Some methods were ruled out by {some(list(ruled_out))}; the card's used.ruled_out lists them.")
     return lines + [f"Warning: {warning}" for warning in card.warnings]
 
 

@@ -18,7 +18,7 @@ _LOCKS = "locks"
 
 
 class StoredEvaluations:
-    """The `Ledger` of one job."""
+    """The `EvaluationStore` of one job."""
 
     def __init__(self, database: Database, target: Target, job: str) -> None:
         self._database = database

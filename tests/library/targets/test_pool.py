@@ -13,7 +13,7 @@ import torch
 
 import surro
 from surro.targets.evaluations import Evaluations
-from surro.targets.pool import Pool
+from surro.targets.pool import ProcessPool
 from surro.targets.scanning import scan
 from surro.targets.simulator import Simulator
 from tests.service.servers import alive, until
@@ -26,7 +26,7 @@ SLEEPER = [sys.executable, "-c", "import time; time.sleep(600)"]
 
 def evaluate(function, x=X, most_calls=np.inf, outputs=("y",), **options):
     simulator = Simulator.of(surro.target({"x": (0, 1000)}, outputs, **options)(function))
-    with closing(Pool(simulator)) as pool:
+    with closing(ProcessPool(simulator)) as pool:
         arrived = Evaluations.joined([part for part in pool.evaluate(x, most_calls) if part])
     return arrived.take(np.argsort(arrived.x[:, 0]))
 
@@ -119,10 +119,10 @@ def test_programs_die_with_the_call_that_started_them():
 def test_no_child_outlives_a_parent_that_is_killed(tmp_path):
     code = f"""
 import subprocess, numpy, surro
-from surro.targets.pool import Pool
+from surro.targets.pool import ProcessPool
 from surro.targets.simulator import Simulator
 function = surro.target({{"x": (0, 1)}}, workers=2)(lambda x: subprocess.run({SLEEPER}, start_new_session=x > 0))
-list(Pool(Simulator.of(function)).evaluate(numpy.array([[0.0], [1.0]])))
+list(ProcessPool(Simulator.of(function)).evaluate(numpy.array([[0.0], [1.0]])))
 """
     with subprocess.Popen([sys.executable, "-c", code]) as parent:
         family = until(lambda: len(found := psutil.Process(parent.pid).children(recursive=True)) == 6 and found)
@@ -135,5 +135,5 @@ def test_a_file_that_changes_under_a_job_ends_it(tmp_path):
     file.write_text("import surro\nf = surro.target({'x': (0, 1)})(lambda x: x)")
     simulator = Simulator.in_file(file, scan(file).declarations[0])
     file.write_text("import surro\nf = surro.target({'x': (0, 1)})(lambda x: -x)")
-    with closing(Pool(simulator)) as pool, pytest.raises(surro.TrainingFailed, match="changed"):
+    with closing(ProcessPool(simulator)) as pool, pytest.raises(surro.TrainingFailed, match="changed"):
         list(pool.evaluate(X))

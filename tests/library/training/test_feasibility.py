@@ -7,7 +7,8 @@ from surro.errors import InvalidInput
 from surro.model.settings import Settings
 from surro.targets.builtin import builtins
 from surro.targets.definition import Input, Output, Target
-from surro.training.feasibility import check, is_manual
+from surro.training.feasibility import check
+from surro.training.options import fixing_points, training_options
 
 TARGETS = {name: source.target for name, source in builtins().items()} | {
     "fifty": Target(
@@ -73,11 +74,20 @@ def test_accepts(target, settings):
     assert check(TARGETS[target], Settings(**settings)) is None
 
 
-def test_only_what_the_automatic_ways_cannot_honour_is_manual():
-    assert not is_manual(Settings(threads=2, network={"max_weights": 99, "scaling": "auto", "search": False}))
-    assert is_manual(Settings(network={"hidden": []}))
-    assert is_manual(Settings(optimizer={"l2": 0}))
-    assert is_manual(Settings(sampling={"validation_fraction": 0}))
+@pytest.mark.parametrize(
+    ("settings", "training", "fixing"),
+    [
+        ({"threads": 2, "network": {"max_weights": 99, "scaling": "auto", "search": False}}, [], []),
+        ({"sampling": {"method": "lhs"}}, [], []),
+        ({"sampling": {"test_fraction": 0}}, [], ["sampling.test_fraction"]),
+        ({"sampling": {"points": 50}}, [], ["sampling.points"]),
+        ({"network": {"hidden": []}}, ["network.hidden"], ["network.hidden"]),
+        ({"optimizer": {"l2": 0}}, ["optimizer.l2"], ["optimizer.l2"]),
+        ({"sampling": {"validation_fraction": 0}}, ["sampling.validation_fraction"], ["sampling.validation_fraction"]),
+    ],
+)
+def test_what_an_option_settles(settings, training, fixing):
+    assert (training_options(Settings(**settings)), fixing_points(Settings(**settings))) == (training, fixing)
 
 
 def test_needs_neither_torch_nor_scipy():

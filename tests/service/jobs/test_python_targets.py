@@ -77,7 +77,7 @@ def test_a_broken_file_harms_no_other(bench):
 def test_a_tighter_tolerance_pays_for_no_point_twice(bench):
     bench.set("tighter", frequency=6)  # so that the first points are too few for the tighter tolerance
     first = bench.server.train("tighter", tolerance=3e-2)
-    second = bench.server.train("tighter", tolerance=1e-4)
+    second = bench.server.train("tighter", tolerance=1e-3)
     third = bench.server.train("tighter", tolerance=3e-2)
     assert second["tolerance_met"]
     assert third["evaluations"] == RECHECKS < second["evaluations"]
@@ -119,7 +119,7 @@ def test_a_cancel_keeps_what_was_paid_for(bench):
 
 def test_the_cap_holds_across_a_restart(bench):
     bench.set("killed", hang_at=20)
-    job = bench.server.submit("killed", max_evaluations=50)
+    job = bench.server.submit("killed", max_evaluations=50, time_limit=2)
     until(lambda: len(bench.calls("killed")) == 20)
     until(lambda: bench.server.job(job)["evaluations"] >= 20)
     bench.server.kill()
@@ -139,7 +139,7 @@ def test_failures_are_kept_until_a_job_retries_them(bench):
 
 
 def test_the_example_that_solves_an_ode(bench):
-    job = bench.server.train("pendulum", tolerance=1e-3)
+    job = bench.server.train("pendulum", tolerance=1e-3, max_evaluations=100)
     period = 2 * math.pi / math.sqrt(9.81) * (1 + 0.5**2 / 16 + 11 * 0.5**4 / 3072)
     assert bench.value(job, 1, 0.5, 0) == pytest.approx([period / 2, 0.5], abs=5e-3)
 

@@ -1,0 +1,1 @@
+"""What is known of a target, and how more can be had."""

@@ -1,0 +1,57 @@
+"""What is known of a target, and the calls that are left. A table is data with none."""
+
+from dataclasses import dataclass
+
+from surro.arrays import Array
+from surro.model.card import Method as TestMethod
+from surro.targets.definition import Target
+from surro.training.data.observations import Observations
+from surro.training.data.oracles import Oracle
+from surro.training.data.space import Space
+
+
+@dataclass(frozen=True)
+class Test:
+    """What is kept for the finished network alone."""
+
+    rows: Observations
+    method: TestMethod
+    calls: float = 0  # for seeking out its largest errors
+
+
+@dataclass
+class Data:
+    target: Target
+    space: Space
+    known: Observations  # to learn from; every row has a value
+    oracle: Oracle | None = None
+    test: Test | None = None
+    validation: Observations | None = None  # to choose by, when methods draw their own training points
+    unspoiled: Array | None = None  # the known values before `sampling.noise` and `sampling.outliers`
+    allowance: float | None = None  # points that may yet be asked for, stored or not; None leaves it to the oracle
+
+    @classmethod
+    def of_oracle(cls, oracle: Oracle, space: Space) -> "Data":
+        return cls(oracle.target, space, oracle.record()[:0], oracle)
+
+    @property
+    def calls_left(self) -> float:
+        if not self.oracle:
+            return 0
+        return self.oracle.affordable if self.allowance is None else self.allowance
+
+    def evaluate(self, x: Array, early: bool = False) -> Array:
+        """Past the allowance, the function has no values. `early` calls end in time for a fit to them."""
+        assert self.oracle
+        if self.allowance is not None:
+            if not 0 < len(x) <= self.allowance:
+                return self.oracle.no_values(len(x))
+            self.allowance -= len(x)
+        return self.oracle(x, self.oracle.last_call if early else self.oracle.run.settings.deadline)
+
+    def valued(self, x: Array, early: bool = False) -> Observations:
+        """Those of the points at which the function has a value."""
+        return Observations.of(x, self.evaluate(x, early)).valued
+
+    def observe(self, x: Array) -> None:
+        self.known = self.known.then(self.valued(x, early=True))

@@ -1,0 +1,139 @@
+"""How the calls are spent: what is observed before the first fit, what after each round, and what is kept for the test.
+
+Few calls are spent in rounds, each at the points that the last fit knows least about. Past `MOST_IN_ROUNDS`, all the
+rest are spread evenly at once; and with thousands to spare, methods draw their own points from a `Sampler`.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from surro.arrays import Array
+from surro.errors import TrainingFailed
+from surro.training import options
+from surro.training.budget import Run
+from surro.training.data.data import Data, Test
+from surro.training.data.observations import among
+from surro.training.data.oracles import Oracle
+from surro.training.goal import Goal
+from surro.training.sampling import designs
+from surro.training.sampling.designs import TEST_POINTS, observe_as_given, time_a_call
+from surro.training.sampling.sampler import Sampler
+from surro.training.sampling.variance import Adviser, next_points
+
+MOST_IN_ROUNDS = 1000  # points: a Gaussian process's cost grows as their cube
+TRIAL = 200  # points that go in rounds, in case they suffice, when there could be far more
+_ON_DEMAND = 5000  # calls left, from which methods draw their own points
+_PLENTY, _CHEAP_SECONDS = 20_000, 1e-4  # from so many calls this quick, rounds save less than they cost
+_SURVEY = (64, 256, 1024)  # points by which a function must still seem cheap: a rare hang can make it dear
+_GROWTH = 1.5  # of the known points, in a round
+
+
+def observe_first(data: Data, goal: Goal, run: Run) -> Sampler | None:
+    """A sampler, if methods are to draw their own points."""
+    settings, oracle = run.settings, data.oracle
+    if oracle is None or options.fixing_points(settings):
+        observe_as_given(data, goal, run)
+        return None
+    if data.target.classes:
+        time_a_call(data, oracle)
+    elif not (oracle.in_process and _is_plentiful(oracle)):
+        first = designs.first_design(data.space, settings)
+        _buy(data, oracle, first, max(len(first) - len(oracle.record()), 0))
+        for count in () if oracle.in_process else _SURVEY:
+            if _is_plentiful(oracle):
+                oracle(designs.design(data.space, None, count, settings.seed), oracle.last_call)
+    if not oracle.in_process:
+        stored = oracle.record().valued
+        data.known = stored[~among(stored.x, designs.held_back_points(data.space))]
+    if data.target.classes or _is_plentiful(oracle) or len(data.known) > MOST_IN_ROUNDS:
+        return _observe_the_rest(data, oracle, goal, run)
+    while len(data.known) < options.FEWEST_POINTS:
+        if not _spread(data, oracle, oracle.paid + 8):
+            oracle.require_a_value()
+            raise TrainingFailed(f"{oracle.limit} left {len(data.known)} points with a value; 3 are needed")
+    if goal.bounds_largest:
+        observe_blind_spots(data)
+    return None
+
+
+def share_for_rounds(data: Data, goal: Goal) -> float:
+    """Of the time, for all the rounds but the last. They get less if all that they can do is place points."""
+    never_enough = data.oracle and data.oracle.budget > MOST_IN_ROUNDS and not goal.bounds.all()
+    return 0.12 if never_enough else 0.3
+
+
+def observe_more(data: Data, advisers: Sequence[Adviser], goal: Goal, run: Run, at_once: bool) -> Sampler | None:
+    """The next round's points; or `at_once` all that are left, when there is no time for more rounds."""
+    oracle = data.oracle
+    assert oracle
+    before, budget = oracle.paid, oracle.budget
+    if budget > MOST_IN_ROUNDS and (before >= TRIAL or at_once):
+        return _observe_the_rest(data, oracle, goal, run)
+    count = int(before * (_GROWTH - 1)) + 1
+    count = oracle.affordable if oracle.affordable < 1.4 * count else count
+    rng = np.random.default_rng([run.settings.seed, len(data.known)])  # however many jobs it took to gather them
+    _buy(data, oracle, next_points(advisers, data.space, count, rng))
+    _spread(data, oracle, budget if at_once else before + count)
+    if oracle.paid == before:
+        data.allowance = 0
+    return None
+
+
+def observe_blind_spots(data: Data) -> bool:
+    """Errors are largest in corners and on faces, of which points inside say little; and a grid says nothing of what
+    lies between its lines. Returns whether any point was added."""
+    oracle = data.oracle
+    assert oracle
+    settings = oracle.run.settings
+    x = designs.faces(data.space, settings.seed)[: oracle.budget // 5]
+    if settings.sampling.method == "grid":
+        x = np.vstack([designs.design(data.space, None, 20 + 5 * len(data.space), settings.seed), x])
+    return _buy(data, oracle, x)
+
+
+def _is_plentiful(oracle: Oracle) -> bool:
+    free = oracle.in_process and oracle.cap == math.inf
+    return free or (oracle.budget >= _PLENTY and oracle.seconds_each <= _CHEAP_SECONDS)
+
+
+def _buy(data: Data, oracle: Oracle, x: Array, most: float = math.inf) -> bool:
+    """Observes those of the points that are new, as far as they can be paid for. Returns whether any was."""
+    before = oracle.paid
+    data.observe(x[~among(x, np.vstack([data.known.x, oracle.record().x]))][: int(min(most, oracle.affordable))])
+    return oracle.paid > before
+
+
+def _spread(data: Data, oracle: Oracle, total: int) -> bool:
+    """Adds evenly spread points until so many are paid for."""
+    count = min(total - oracle.paid, oracle.affordable)
+    seed = oracle.run.settings.seed
+    return count > 0 and _buy(data, oracle, designs.design(data.space, None, oracle.paid + count, seed), count)
+
+
+def _observe_the_rest(data: Data, oracle: Oracle, goal: Goal, run: Run) -> Sampler | None:
+    """The test points come first, lest the deadline leave none."""
+    budget, cheap, classes = oracle.budget, _is_plentiful(oracle), data.target.classes
+    tests = min(max(budget // (4 if classes else 8), 1), TEST_POINTS if cheap or classes else 2000)
+    search = 0 if classes else tests * 2 // 3
+    if cheap and budget > 50 * TEST_POINTS:
+        search = budget // 12 if oracle.in_process else 4 * tests
+    data.test = Test(data.valued(designs.held_back_points(data.space, tests), early=True), "fresh", search)
+    if cheap:  # it asks for the points that any earlier job asked for, so stored ones change nothing but the cost
+        data.known, data.allowance = data.known[:0], budget - tests - search - _SURVEY[-1] * (not oracle.in_process)
+    else:
+        data.allowance = max(0, oracle.affordable - search)
+    sampler = Sampler(data, np.random.default_rng([run.settings.seed, len(data.known)]) if data.known else run.rng)
+    method = None if data.known else run.settings.sampling.method
+    if classes:  # enough to see some 80 mistakes at the goal's rate
+        sampler.begin(
+            method or "sobol", int(min(max(80 / max(goal.tolerance[0], 1e-9), 2000), options.most_probed(data.target)))
+        )
+    elif cheap or len(data.known) + data.allowance > _ON_DEMAND:
+        sampler.begin(method)
+    else:
+        sampler.extend(len(data.known) + int(data.allowance))
+        data.allowance = 0
+        return None
+    return sampler

@@ -1,0 +1,1 @@
+"""Scoring candidates, choosing among them, and sharing the time between methods."""

@@ -1,0 +1,1 @@
+"""Numerical algorithms, which know nothing of goals or of where their points come from."""

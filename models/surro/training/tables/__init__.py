@@ -1,1 +1,0 @@
-"""Learning from rows that may be few, noisy or wrong. `learning` is the way in."""
