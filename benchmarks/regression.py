@@ -3,8 +3,8 @@
 python -m benchmarks.regression record FILE [PATTERN ...] [--seeds 0 1 2] [--tables FOLDER] [--processes 2]
 python -m benchmarks.regression compare BEFORE AFTER
 
-A fit is named `suite/case`, and PATTERN is matched as by a shell. Only `surro.fit` is used, so any version of the library
-can be recorded, by putting it on PYTHONPATH. Fits that FILE already holds are not made again.
+A fit is named `suite/case`, and PATTERN is matched as by a shell. Only `surro.fit` is used, so any version of the
+library can be recorded, by putting it on PYTHONPATH. Fits that FILE already holds are not made again.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cache, partial
 from multiprocessing import get_context
+from operator import attrgetter
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -34,6 +35,7 @@ from surro.arrays import Array
 from surro.targets.builtin import builtins
 from surro.targets.source import Function
 
+FIGURES = "error", "seconds", "reported"
 ROUNDING = 1e-12  # errors below this count as equal
 
 
@@ -65,7 +67,10 @@ def tasks(tables: Path | None) -> Iterator[tuple[str, Task]]:
     for simulator, bounds in simulators.ALL.items():
         for calls in (200, 2000):
             settings = {"max_evaluations": calls, "tolerance": 0, "time_limit": 20}
-            yield f"{calls}-calls/{simulator.__name__}", Task((simulator, bounds), settings, partial(simulated, simulator))
+            yield (
+                f"{calls}-calls/{simulator.__name__}",
+                Task((simulator, bounds), settings, partial(simulated, simulator)),
+            )
     for case in CASES:
         yield f"long/{case.name}", of_function(case.function, tolerance=0, time_limit=10)
         yield f"short/{case.name}", of_function(case.function, tolerance=0, time_limit=0.5)
@@ -86,7 +91,7 @@ def exercise_tasks() -> Iterator[tuple[str, Task]]:
         if name == "quadratic_offset":
             yield label, Task((exercises.on_a_line(),), settings, exercises.on_a_line)
         elif name == "random_map":
-            yield label, Task((name,), settings, lambda table=builtins()[name]: (table.x, table.y))
+            yield label, Task((name,), settings, partial(attrgetter("x", "y"), builtins()[name]))
         else:
             yield label, of_function(builtins()[name], **settings)
     yield "exercises/sine_ratio, noisy grid", of_function(builtins()["sine_ratio"], sampling=exercises.NOISY)
@@ -113,7 +118,7 @@ def measure(tables: Path | None, name: str, seed: int) -> dict[str, Any]:
 
 
 def warm_up() -> None:
-    surro.fit("reciprocal_sum", optimizer={"max_steps": 1})
+    surro.fit("reciprocal_sum", optimizer={"name": "adam", "max_steps": 1})  # as a worker has its libraries loaded
 
 
 def read(path: Path) -> list[dict[str, Any]]:
@@ -135,25 +140,24 @@ def record(options: argparse.Namespace) -> None:
 def compare(options: argparse.Namespace) -> None:
     """Each figure is a geometric mean over the seeds that both records hold."""
     before, after = ({(f["name"], f["seed"]): f for f in read(path)} for path in (options.before, options.after))
-    pairs = defaultdict(list)
+    fits, suites = defaultdict(list), defaultdict(list)
     for key in filter(after.__contains__, before):
-        pairs[key[0]].append((before[key], after[key]))
-    ratios = defaultdict(list)
-    print("| fit | error before | after | ratio | seconds before | after | reported / true |\n|---" + "|--:" * 6 + "|")
-    for name, fits in pairs.items():
-        old, new = ([max(pair[side]["error"], ROUNDING) for pair in fits] for side in (0, 1))
-        old, new = geometric_mean(old), geometric_mean(new)
-        took, takes = (geometric_mean(pair[side]["seconds"] for pair in fits) for side in (0, 1))
-        claimed = geometric_mean(max(fit["reported"], ROUNDING) for _, fit in fits)
-        ratios[name.partition("/")[0]].append((new / old, takes / took, name))
+        fits[key[0]].append([[max(f[key][name], ROUNDING) for name in FIGURES] for f in (before, after)])
+    print("| fit | error before | after | seconds before | after | reported / true, before | after |")
+    print("|---" + "|--:" * 6 + "|")
+    for name, seeds in fits.items():
+        (old, took, claimed), (new, takes, claims) = np.exp(np.log(seeds).mean(axis=0))
+        for suite in (name.partition("/")[0], "~all"):
+            suites[suite].append((new / old, takes / took, name))
         if options.all or not 2 / 3 < new / old < 1.5 or takes > 1.3 * took + 0.1:
-            print(f"| {name} | {old:.1e} | {new:.1e} | {new / old:.2g} | {took:.2f} | {takes:.2f} | {claimed / new:.2g} |")
-    ratios["all"] = [ratio for suite in ratios.values() for ratio in suite]
+            honesty = f"{claimed / old:.2g} | {claims / new:.2g}"
+            print(f"| {name} | {old:.1e} | {new:.1e} | {took:.2f} | {takes:.2f} | {honesty} |")
     print("\n| suite | cases | error, after / before | time | worst error |\n|---|--:|--:|--:|---|")
-    for suite, found in ratios.items():
+    for suite, found in sorted(suites.items()):
         errors, times, _ = zip(*found, strict=True)
         worst, _, name = max(found)
-        print(f"| {suite} | {len(found)} | {geometric_mean(errors):.2f} | {geometric_mean(times):.2f} | {worst:.2f}, {name} |")
+        means = f"{geometric_mean(errors):.2f} | {geometric_mean(times):.2f}"
+        print(f"| {suite.strip('~')} | {len(found)} | {means} | {worst:.2f}, {name} |")
 
 
 def main() -> None:
