@@ -39,13 +39,13 @@ def fixing_points(settings: Settings) -> list[str]:
     return [name for name in _given(settings) if name not in _FOR_ANY_METHOD - _FIX_THE_POINTS]
 
 
-def _given(settings: Settings) -> dict[str, object]:
-    return {
-        f"{group}.{name}": value
+def _given(settings: Settings) -> list[str]:
+    return [
+        f"{group}.{name}"
         for group in ("network", "optimizer", "sampling")
         for name, value in getattr(settings, group).model_dump(exclude_defaults=True).items()
         if value is not False
-    }
+    ]
 
 
 def is_spoiled(settings: Settings) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import astuple, replace
 
 import numpy as np
 
-from surro.arrays import Array, Indices
+from surro.arrays import Indices
 from surro.model.network import Decoder, Encoder, Member, Network
-from surro.training.coding.scalings import Feature, encoder
+from surro.training.coding.scalings import Feature, among_outputs, encoder, scaled
 
 MAX_NETWORKS = 8
 
@@ -26,7 +26,7 @@ def combined(networks: Sequence[Network]) -> Network:
     centre, scale, sign = np.hstack([astuple(network.decoder)[:3] for network in networks])
     ends = np.cumsum([0, *(len(network.decoder.scale) for network in networks)]).tolist()
     members = [
-        _among_outputs(member, (start, ends[-1] - stop))
+        among_outputs(member, (start, ends[-1] - stop))
         for own, start, stop in zip(parts, ends, ends[1:], strict=False)
         for member in own
     ]
@@ -41,7 +41,7 @@ def averaged(networks: Sequence[Network], shares: Sequence[float]) -> Network:
     centres, scales = (np.array([getattr(n.decoder, name) for n in networks]) for name in ("centre", "scale"))
     scale = scales.max(axis=0)
     factors = np.array(shares)[:, None] * scales / np.where(scale > 0, scale, 1)
-    members = [_scaled(member, factor) for own, factor in zip(parts, factors, strict=True) for member in own]
+    members = [scaled(member, factor) for own, factor in zip(parts, factors, strict=True) for member in own]
     centre = centres[0] + np.array(shares) @ (centres - centres[0])
     return Network(features, tuple(members), replace(networks[0].decoder, centre=centre, scale=scale))
 
@@ -68,14 +68,3 @@ def _on_common_features(networks: Sequence[Network]) -> tuple[Encoder, list[list
         return (replace(member[0], weight=weight), *member[1:])
 
     return encoder(places), [[widened(m, used) for m in n.members] for n, used in zip(networks, own, strict=True)]
-
-
-def _among_outputs(member: Member, margins: tuple[int, int]) -> Member:
-    """It gives 0 for so many outputs before and after its own."""
-    *hidden, last = member
-    return (*hidden, replace(last, weight=np.pad(last.weight, [margins, (0, 0)]), bias=np.pad(last.bias, margins)))
-
-
-def _scaled(member: Member, factors: Array) -> Member:
-    *hidden, last = member
-    return (*hidden, replace(last, weight=factors[:, None] * last.weight, bias=factors * last.bias))

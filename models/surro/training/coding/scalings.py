@@ -6,7 +6,7 @@ settles either.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -48,18 +48,25 @@ class Scaling:
 
     def network(self, *members: Member) -> Network:
         """A member may give `trained_columns` alone."""
-        padded = []
-        for *hidden, last in members:
-            before = self.columns - len(last.bias), 0
-            padded.append(
-                (*hidden, Layer(np.pad(last.weight, [before, (0, 0)]), np.pad(last.bias, before), "identity"))
-            )
-        return Network(self.encoder, tuple(padded), self.decoder)
+        padded = tuple(among_outputs(member, (self.columns - len(member[-1].bias), 0)) for member in members)
+        return Network(self.encoder, padded, self.decoder)
 
     def trained_part(self, member: Member) -> Member:
         """The member that `network` was given."""
         *hidden, last = member
         return (*hidden, Layer(last.weight[-self.trained_columns :], last.bias[-self.trained_columns :], "identity"))
+
+
+def among_outputs(member: Member, margins: tuple[int, int]) -> Member:
+    """It gives 0 for so many outputs before and after its own."""
+    *hidden, last = member
+    return (*hidden, replace(last, weight=np.pad(last.weight, [margins, (0, 0)]), bias=np.pad(last.bias, margins)))
+
+
+def scaled(member: Member, factors: Array) -> Member:
+    """Each of its outputs is multiplied by its factor."""
+    *hidden, last = member
+    return (*hidden, replace(last, weight=factors[:, None] * last.weight, bias=factors * last.bias))
 
 
 @dataclass(frozen=True)

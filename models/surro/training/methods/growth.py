@@ -13,7 +13,7 @@ from surro.arrays import Array, Indices
 from surro.model.network import Network
 from surro.training.budget import FLOPS, Budget
 from surro.training.coding.examples import Examples
-from surro.training.coding.scalings import Scaling
+from surro.training.coding.scalings import Scaling, scaled
 from surro.training.data.statistics import rms
 from surro.training.options import MAX_SYSTEM
 from surro.training.problem import Method, Problem
@@ -58,9 +58,8 @@ class _Member:
 
     @property
     def network(self) -> Network:
-        *hidden, last = self.mlp.member(self.state.weights)
-        last = replace(last, weight=self.gain[:, None] * last.weight, bias=self.gain * last.bias)
-        return replace(self.base, members=(*self.base.members, (*hidden, last)))
+        member = scaled(self.mlp.member(self.state.weights), self.gain)
+        return replace(self.base, members=(*self.base.members, member))
 
     def resized(self, problem: Problem, shape: Shape, size: float, rng: np.random.Generator) -> Self:
         now, then = self.mlp.widths[1:-1], _mlp(problem, self.base, shape, size).widths[1:-1]

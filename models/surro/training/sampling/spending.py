@@ -52,7 +52,9 @@ def observe_first(data: Data, goal: Goal, run: Run) -> Sampler | None:
     while len(data.known) < options.FEWEST_POINTS:
         if not _spread(data, oracle, oracle.paid + 8):
             oracle.require_a_value()
-            raise TrainingFailed(f"{oracle.limit} left {len(data.known)} points with a value; 3 are needed")
+            raise TrainingFailed(
+                f"{oracle.limit} left {len(data.known)} points with a value; {options.FEWEST_POINTS} are needed"
+            )
     if goal.bounds_largest:
         observe_blind_spots(data)
     return None
