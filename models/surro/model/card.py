@@ -21,6 +21,8 @@ class Errors(Document):
 
     nrmse: float | None = None
     """RMSE over the output's standard deviation."""
+    nrmse_upper: float | None = None
+    """A 95 % upper bound on the NRMSE, unseen features aside. Null on a card of format 1."""
     rmse: float | None = None
     r2: float | None = None
     max_abs_error: float | None = None
@@ -39,8 +41,22 @@ class Metrics(Errors):
 
     method: Method
     points: int
+    unseen_share: float | None = None
+    """For a function: the share of the domain that a feature could cover and yet have been missed, at 95 %."""
+    held_out_by: list[str] = []
+    """For a table: the columns whose runs, curves or levels were held out whole."""
     train_mse: float | None = None
     outputs: dict[str, Errors]
+
+
+class Validation(Document):
+    """How a model does on new data."""
+
+    metrics: Metrics
+    """On the rows that are inside its domain."""
+    coverage: float | None
+    """The share of their values that the 95 % intervals hold, for the worst output; null if the model has none."""
+    out_of_domain_share: float
 
 
 class MemberShape(Document):

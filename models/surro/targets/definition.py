@@ -95,6 +95,10 @@ class Target(Document):
     dropped_columns: list[Dropped] = []
     inputs_assumed: bool = False
     """Whether Surro, and not the user, picked a table's inputs."""
+    groups: list[Label] | None = None
+    """A table's columns whose rows are held out together. Null leaves them to Surro, and `[]` says there are none."""
+    bounded: list[Label] = []
+    """A table's inputs whose `low` and `high` were given as `bounds`: the box that was sampled."""
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from surro.arrays import Array
+from surro.arrays import Array, Indices
 from surro.targets.definition import Target
 
 
@@ -31,6 +31,7 @@ class Table:
     target: Target
     x: Array  # (rows, inputs)
     y: Array  # (rows, outputs)
+    groups: Indices | None = None  # (rows,): equal for rows that agree in all of the target's `groups`, if it names any
 
 
 def box(target: Target) -> tuple[Array, Array]:
