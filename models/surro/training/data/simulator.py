@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from pydantic import JsonValue
 from scipy import stats
 
 from surro.arrays import Array
@@ -45,6 +46,7 @@ class SimulatorOracle(Oracle):
         self._works = False
         self._early_failures: list[Evaluations] = []
         self._reused = 0
+        self._changed = False
         self._warnings: list[str] = []
 
     @classmethod
@@ -131,8 +133,10 @@ class SimulatorOracle(Oracle):
             )
         elif stop_reason == "max_evaluations" and self._reused:
             warnings.append(f"{self._reused} stored evaluations counted toward max_evaluations; raise it to add more.")
-        used = {"stored_evaluations": self._reused, "seconds_per_evaluation": self.seconds_each}
-        return Findings(used={**used}, failures=failures, warnings=warnings)
+        used: dict[str, JsonValue] = {"stored_evaluations": self._reused, "seconds_per_evaluation": self.seconds_each}
+        if self._changed:
+            used["function_changed"] = True
+        return Findings(used=used, failures=failures, warnings=warnings)
 
     def _everything(self) -> Evaluations:
         self._parts = [Evaluations.joined(self._parts)]
@@ -197,6 +201,7 @@ class SimulatorOracle(Oracle):
         outcome = recheck(worked, left, self._afresh) if left > 0 else "same"
         if outcome == "changed":
             self.require_a_value()  # a function that cannot be called just now has not shown that it changed
+            self._changed = True
             self._warnings.append(
                 f"The function's results have changed, so {len(stored)} stored evaluations were dropped."
             )
