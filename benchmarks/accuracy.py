@@ -23,8 +23,8 @@ import numpy as np
 
 from benchmarks import fit_peers
 from benchmarks.functions import CASES, Case
+from surro.model.metrics import nrmse
 from surro.targets.builtin import builtins
-from surro.training.assessment.metrics import nrmse
 from surro.training.data.space import Space
 from surro_service.client import Client
 from tests.service.servers import Server

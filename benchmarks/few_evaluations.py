@@ -16,7 +16,7 @@ import numpy as np
 import surro
 from benchmarks import fit_peers
 from benchmarks.functions import CASES, Case
-from surro.training.assessment.metrics import nrmse
+from surro.model.metrics import nrmse
 from surro.training.data.space import Space
 
 EVALUATIONS = 200

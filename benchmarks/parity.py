@@ -16,9 +16,9 @@ import numpy as np
 
 import surro
 from benchmarks.functions import CASES
+from surro.model.metrics import nrmse
 from surro.model.settings import Settings
 from surro.targets.source import Function
-from surro.training.assessment.metrics import nrmse
 from surro.training.data.space import Space
 from surro.training.fit import train
 from surro.training.progress import Watcher

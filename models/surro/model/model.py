@@ -85,6 +85,10 @@ class Model:
             prediction.lower, prediction.upper = self._bounds(rows, y, interval)
         return prediction
 
+    def has_interval(self, x: Array) -> Mask:
+        """For each of (rows, inputs), whether anything is known of the error there."""
+        return np.full(len(x), self.intervals is not None)
+
     def export(self, format: Format, version: int | None = None, name: str | None = None) -> bytes:
         """The model as a file for another runtime. `name` and `version` label the ONNX graph and the C function."""
         if format == "torchscript":

@@ -9,6 +9,7 @@ import numpy as np
 import surro
 from surro.model.card import Architecture, Card, Findings, MemberShape, Metrics, StopReason
 from surro.model.domain import Domain
+from surro.model.metrics import Assessment, joined, measure, nrmse, worst_mse
 from surro.model.model import Model
 from surro.model.network import AFFINE, LOG, ONE_HOT, Network
 from surro.model.samples import Samples
@@ -19,9 +20,9 @@ from surro.training.assessment import table_findings
 from surro.training.assessment.domain import failure_region
 from surro.training.assessment.intervals import calibrate
 from surro.training.assessment.jacobian_error import jacobian_errors
-from surro.training.assessment.metrics import Assessment, is_met, joined, measure, nrmse, worst_mse
 from surro.training.assessment.sensitivity import sensitivity
 from surro.training.assessment.testing import Tester
+from surro.training.assessment.verdict import is_met
 from surro.training.budget import Run
 from surro.training.data.data import Data
 from surro.training.goal import Goal

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from surro.model.metrics import joined
+from surro.model.moments import rms
 from surro.model.samples import Samples
 from surro.training import preparation
-from surro.training.assessment.metrics import joined
 from surro.training.assessment.testing import Tester
 from surro.training.budget import Budget
 from surro.training.checkpoints import Checkpoints
 from surro.training.coding.outputs import combined
 from surro.training.data.data import Data, Test
 from surro.training.data.oracles import TeacherOracle
-from surro.training.data.statistics import rms
 from surro.training.goal import Goal
 from surro.training.problem import Problem
 from surro.training.sampling.sampler import Sampler

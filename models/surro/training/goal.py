@@ -8,9 +8,9 @@ import numpy as np
 
 from surro.arrays import Array, Indices
 from surro.errors import InvalidInput, suggestion
+from surro.model.moments import one_sign
 from surro.model.settings import Settings
 from surro.targets.definition import Target
-from surro.training.data.statistics import one_sign
 
 DEFAULT_NRMSE = 1e-5
 DEFAULT_ERROR_RATE = 0.002

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from surro.model.metrics import joined
 from surro.model.network import Network
 from surro.model.samples import Samples
 from surro.training import preparation
 from surro.training.assessment.domain import failure_region
-from surro.training.assessment.metrics import joined
 from surro.training.budget import Budget, Run
 from surro.training.checkpoints import Checkpoints
 from surro.training.coding.outputs import combined

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from surro.arrays import Array, Indices, Mask
+from surro.model.moments import rms
 from surro.training.budget import Budget
 from surro.training.coding.examples import Examples
 from surro.training.data.space import Space
-from surro.training.data.statistics import rms
 from surro.training.methods.cross_validation import MANY_FEATURES, MANY_ROWS, Narrowed, cross_predict
 from surro.training.methods.evidence import Evidence, usual_size
 from surro.training.methods.radial import Radial

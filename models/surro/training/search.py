@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from surro.model.metrics import Assessment
 from surro.model.network import Network
 from surro.model.samples import Samples
 from surro.training import plan
-from surro.training.assessment.metrics import Assessment
 from surro.training.assessment.testing import seconds_kept
 from surro.training.budget import Budget
 from surro.training.problem import Problem

@@ -4,10 +4,10 @@ import time
 
 import numpy as np
 
+from surro.model.metrics import nrmse
 from surro.model.settings import Settings
 from surro.targets.source import Function, Table
 from surro.training import fit as training
-from surro.training.assessment.metrics import nrmse
 from surro.training.budget import Budget, Run
 from surro.training.data.space import Space
 from surro.training.progress import Watcher

@@ -7,12 +7,13 @@ from scipy.spatial import KDTree
 
 from surro.arrays import Array, Indices, Mask
 from surro.model.domain import STRIDE, Balls, Cover, Domain, FailureRegion
+from surro.model.moments import mean_and_deviation
 from surro.model.network import Encoder
 from surro.targets.source import Table, box
 from surro.training.coding.scalings import encoder, even_features
 from surro.training.data.observations import Observations
 from surro.training.data.space import Space
-from surro.training.data.statistics import mean_and_deviation, survey
+from surro.training.data.statistics import survey
 
 MAX_BALLS = 1024  # about typical rows; as many again may go to stragglers
 MAX_VALUES = 1 << 17  # in all of those centres

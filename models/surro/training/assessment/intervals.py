@@ -9,11 +9,12 @@ import numpy as np
 from surro.arrays import Array, Indices, Mask
 from surro.model.activations import ACTIVATIONS
 from surro.model.intervals import Intervals
+from surro.model.moments import one_sign
 from surro.model.network import Decoder, Encoder, Network
 from surro.model.samples import Samples
 from surro.targets.definition import Target
 from surro.training.coding.scalings import encoder, even_features, ranged
-from surro.training.data.statistics import one_sign, random_layer, ridge, survey
+from surro.training.data.statistics import random_layer, ridge, survey
 
 FEWEST_POINTS = 4
 MAX_POINTS = 20_000

@@ -5,11 +5,11 @@ from scipy.stats import rankdata
 
 from surro.arrays import Array, Indices
 from surro.model.card import Method, Metrics, Outlier
+from surro.model.metrics import Assessment, measure
 from surro.model.network import Network
 from surro.model.samples import Samples
 from surro.targets.definition import Target
 from surro.targets.source import Table
-from surro.training.assessment.metrics import Assessment, measure
 from surro.training.coding.examples import Examples
 from surro.training.coding.scalings import Scaling, input_encoder, output_decoder, softmax
 from surro.training.data.data import Data

@@ -12,14 +12,15 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from surro.arrays import Array
+from surro.model.metrics import Assessment, Weighted, joined
+from surro.model.moments import one_sign, rms
 from surro.model.network import Network
 from surro.model.samples import Samples
-from surro.training.assessment.metrics import Assessment, Weighted, joined
 from surro.training.budget import Run
 from surro.training.data.data import Test
 from surro.training.data.observations import Observations
 from surro.training.data.space import Space, on_faces
-from surro.training.data.statistics import one_sign, rests_on_few, rms
+from surro.training.data.statistics import rests_on_few
 from surro.training.sampling.designs import TEST_POINTS
 from surro.training.sampling.extremes import HALVINGS, TRIES, cliffs, climb
 

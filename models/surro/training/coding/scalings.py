@@ -14,11 +14,12 @@ import numpy as np
 from surro.arrays import Array, Indices, Mask
 from surro.errors import InvalidInput
 from surro.model.activations import ACTIVATIONS
+from surro.model.moments import mean_and_deviation, one_sign, rms
 from surro.model.network import AFFINE, LOG, ONE_HOT, Decoder, Encoder, Layer, Member, Network
 from surro.targets.definition import Input, Output
 from surro.training.data.observations import Observations
 from surro.training.data.space import Space
-from surro.training.data.statistics import is_log_spread, mean_and_deviation, one_sign, random_layer, ridge, rms, survey
+from surro.training.data.statistics import is_log_spread, random_layer, ridge, survey
 
 DECADES = 1000  # largest over smallest: past this, an output's small end is lost in its standard deviation
 _TRIAL_RATIO, _TRIAL_ROWS = 5, 512  # a logarithm hardly bends a narrower output

@@ -3,6 +3,7 @@
 import numpy as np
 
 from surro.arrays import Array, Mask
+from surro.model.moments import rms
 from surro.model.network import Layer
 
 _SURVEYED = 10_000  # rows that are enough to tell a column's shape
@@ -14,27 +15,10 @@ def survey(x: Array) -> Array:
     return x if len(x) <= _SURVEYED else x[np.random.default_rng(0).integers(len(x), size=_SURVEYED)]
 
 
-def one_sign(y: Array) -> Array:
-    """For each column, 1 if it is positive throughout, -1 if negative throughout, and otherwise 0."""
-    return np.asarray((y > 0).all(axis=0), dtype=np.float64) - (y < 0).all(axis=0)
-
-
-def rms(values: Array) -> Array:
-    """Each column's root mean square, with no overflow or underflow on the way."""
-    largest = np.abs(values).max(axis=0)
-    return np.asarray(largest * np.sqrt(np.square(values / np.where(largest > 0, largest, 1)).mean(axis=0)))
-
-
 @np.errstate(all="ignore")
 def rests_on_few(values: Array, few: int) -> Mask:
     """For each column, whether its mean square is in effect that of so few rows."""
     return np.asarray(((values / rms(values)) ** 4).mean(axis=0) > len(values) / few)
-
-
-def mean_and_deviation(y: Array) -> tuple[Array, Array]:
-    """Of each column. A constant column has exactly its value and 0."""
-    mean = y[0] + ((y - y[0]) / len(y)).sum(axis=0)
-    return mean, rms(y - mean)
 
 
 def is_log_spread(values: Array) -> bool:

@@ -11,10 +11,10 @@ from pydantic import JsonValue
 from torch import Tensor
 
 from surro.model.card import StopReason
+from surro.model.metrics import Assessment
 from surro.model.network import Network
 from surro.model.samples import Samples
 from surro.model.settings import OptimizerSettings
-from surro.training.assessment.metrics import Assessment
 from surro.training.budget import Budget, OutOfTime
 from surro.training.coding.examples import Examples
 from surro.training.goal import Goal

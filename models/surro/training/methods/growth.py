@@ -10,11 +10,11 @@ from typing import Self
 import numpy as np
 
 from surro.arrays import Array, Indices
+from surro.model.moments import rms
 from surro.model.network import Network
 from surro.training.budget import FLOPS, Budget
 from surro.training.coding.examples import Examples
 from surro.training.coding.scalings import Scaling, scaled
-from surro.training.data.statistics import rms
 from surro.training.options import MAX_SYSTEM
 from surro.training.problem import Method, Problem
 from surro.training.selection.candidate import Candidate

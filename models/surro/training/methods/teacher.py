@@ -11,9 +11,9 @@ from typing import Self
 import numpy as np
 
 from surro.arrays import Array, Indices
+from surro.model.moments import one_sign
 from surro.model.network import Decoder
 from surro.training.budget import Budget
-from surro.training.data.statistics import one_sign
 from surro.training.options import FEWEST_POINTS
 from surro.training.problem import Method, Problem
 from surro.training.sampling.spending import MOST_IN_ROUNDS

@@ -3,12 +3,12 @@
 import numpy as np
 
 from surro.arrays import Array, Indices
+from surro.model.moments import mean_and_deviation, one_sign
 from surro.training.coding.scalings import DECADES
 from surro.training.data.data import Data
 from surro.training.data.observations import Observations
 from surro.training.data.oracles import Oracle, refusal
 from surro.training.data.space import Space, on_faces
-from surro.training.data.statistics import mean_and_deviation, one_sign
 from surro.training.sampling.extremes import cliffs, climb
 
 _POINTS = 2048

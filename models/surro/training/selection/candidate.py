@@ -7,11 +7,12 @@ import numpy as np
 
 from surro.arrays import Array
 from surro.model.card import Findings, StopReason
+from surro.model.metrics import Assessment, classification, joined, nrmse
+from surro.model.moments import mean_and_deviation
 from surro.model.network import Network
-from surro.training.assessment.metrics import Assessment, classification, joined, nrmse, surely_below
+from surro.training.assessment.verdict import surely_below
 from surro.training.budget import Budget
 from surro.training.coding.examples import Examples
-from surro.training.data.statistics import mean_and_deviation
 from surro.training.goal import Goal
 from surro.training.sampling.variance import Adviser
 

@@ -7,10 +7,10 @@ from pydantic import JsonValue
 from scipy.special import logsumexp
 
 from surro.arrays import Array, Indices
+from surro.model.moments import mean_and_deviation
 from surro.model.network import Decoder, Network
 from surro.training.budget import Budget
 from surro.training.coding.outputs import averaged
-from surro.training.data.statistics import mean_and_deviation
 from surro.training.selection.candidate import Candidate, Score
 from surro.training.selection.validation import Validation
 

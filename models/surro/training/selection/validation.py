@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from surro.arrays import Array, Indices
+from surro.model.metrics import Assessment, joined
+from surro.model.moments import mean_and_deviation
 from surro.model.network import Network
 from surro.model.samples import Samples
-from surro.training.assessment.metrics import Assessment, joined
 from surro.training.assessment.testing import Tester
 from surro.training.budget import Run
 from surro.training.data.data import Data, Test
 from surro.training.data.observations import Observations
-from surro.training.data.statistics import mean_and_deviation
 from surro.training.goal import Goal
 from surro.training.sampling.designs import TEST_POINTS
 from surro.training.selection.candidate import Candidate, Score

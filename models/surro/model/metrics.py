@@ -1,21 +1,18 @@
-"""From test points to the errors on a card, and whether those meet a goal."""
+"""From test points to the errors on a card."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binomtest
 
 from surro.arrays import Array
 from surro.errors import TrainingFailed
 from surro.model.card import Errors, Method, Metrics
+from surro.model.moments import mean_and_deviation, one_sign, rms
 from surro.model.samples import Samples
 from surro.targets.definition import Target
-from surro.training.data.statistics import mean_and_deviation, one_sign, rms
-from surro.training.goal import Goal
 
 _LARGEST = 1e150  # an error is never reported as infinite, and nor is its square
-_FEWEST_POINTS = 4  # fewer test points can all be close by luck
-_LEEWAY = 1.5  # times its bound, that a true error rate must be below with 95 % confidence
+_UNSEEN = 2.0  # the largest error that the points have missed, over the largest that they met
 _PLACES = {"max_abs_error": "max_abs_error_at", "max_rel_error": "max_rel_error_at"}
 
 
@@ -31,7 +28,17 @@ class Weighted:
         mean = y[0] + np.average(y - y[0], axis=0, weights=self.weights)
         with np.errstate(all="ignore"):
             error = rms(root * (self.samples.predicted - y))
-            return error, _share(error, mean, rms(root * (y - mean)))
+            varies = mean_and_deviation(y)[1] > 0
+            return error, _share(error, mean, varies * rms(root * (y - mean)))
+
+    @np.errstate(all="ignore")
+    def doubt(self) -> Array:
+        """For each output, a 95 % upper bound on the RMSE, as a multiple of the measured one."""
+        misses, share = self.samples.predicted - self.samples.y, self.weights / self.weights.sum()
+        parts = share[:, None] * np.square(misses / np.abs(misses).max(axis=0))
+        parts = np.nan_to_num(parts / parts.sum(axis=0))
+        unseen = _UNSEEN**2 * parts.max(axis=0)
+        return np.asarray(np.sqrt(1 + unseen + 2 * np.sqrt(np.square(parts).sum(axis=0) + unseen**2)))
 
 
 @dataclass(frozen=True)
@@ -58,30 +65,16 @@ def measure(target: Target, assessment: Assessment) -> Metrics:
         outputs = [classification(samples)]
     else:
         outputs = [
-            _regression(target, everything, j, float(rmse), float(share))
-            for j, (rmse, share) in enumerate(zip(*weighted.rmse_and_nrmse(), strict=True))
+            _regression(target, everything, j, float(rmse), float(share), float(doubt))
+            for j, (rmse, share, doubt) in enumerate(zip(*weighted.rmse_and_nrmse(), weighted.doubt(), strict=True))
         ]
     worst = max(outputs, key=lambda errors: errors.nrmse or 0.0).model_dump()
+    worst["nrmse_upper"] = None if target.classes else max(errors.nrmse_upper or 0.0 for errors in outputs)
     for field, place in _PLACES.items():
         if having := [errors for errors in outputs if getattr(errors, field) is not None]:
             worst |= max(having, key=lambda errors: getattr(errors, field)).model_dump(include={field, place})
     named = dict(zip(target.output_names, outputs, strict=True))
     return Metrics(**worst, method=assessment.method, points=len(samples.x), outputs=named)
-
-
-def is_met(goal: Goal, metrics: Metrics) -> bool | None:
-    """None when there is no goal to meet. An error that is not measured, or on too few points, meets no bound."""
-    if not (asked := (goal.bounds > 0) & np.isfinite(goal.bounds)).any():
-        return None
-    if metrics.accuracy is not None:
-        wrong, rate = round((1 - metrics.accuracy) * metrics.points), float(goal.tolerance[0])
-        return wrong <= rate * metrics.points and surely_below(wrong, metrics.points, _LEEWAY * rate, 0.95)
-    errors = np.array([[e.nrmse, e.max_abs_error, e.max_rel_error] for e in metrics.outputs.values()], dtype=float).T
-    return bool((errors[asked] <= goal.bounds[asked]).all()) and metrics.points >= _FEWEST_POINTS
-
-
-def surely_below(wrong: int, points: int, rate: float, confidence: float) -> bool:
-    return wrong < rate * points and bool(binomtest(wrong, points, min(rate, 1), "less").pvalue < 1 - confidence)
 
 
 def joined(*parts: Samples) -> Samples:
@@ -105,10 +98,11 @@ def worst_mse(y: Array, predicted: Array) -> float:
         return float(np.fmin(rms(predicted - y).max(), _LARGEST) ** 2)
 
 
-def _regression(target: Target, everything: Samples, j: int, rmse: float, typical: float) -> Errors:
+def _regression(target: Target, everything: Samples, j: int, rmse: float, typical: float, doubt: float) -> Errors:
     miss = np.abs(everything.predicted[:, j] - everything.y[:, j])
     errors = Errors(
         nrmse=typical,
+        nrmse_upper=typical * doubt,
         rmse=rmse,
         r2=1 - typical**2,
         max_abs_error=float(miss.max()),
