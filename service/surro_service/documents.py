@@ -52,6 +52,8 @@ class FormulaTarget(Target):
     dropped_rows: SkipJsonSchema[Annotated[list[Dropped], Field(max_length=0)]] = []
     dropped_columns: SkipJsonSchema[Annotated[list[Dropped], Field(max_length=0)]] = []
     inputs_assumed: SkipJsonSchema[Literal[False]] = False
+    groups: SkipJsonSchema[None] = None
+    bounded: SkipJsonSchema[Annotated[list[str], Field(max_length=0)]] = []
 
 
 class Replacement(FormulaTarget):

@@ -92,6 +92,8 @@ class Trial(Document):
 class Outlier(Document):
     row: int
     """Among the rows used, from 0."""
+    line: int | None = None
+    """In the table's file, from 1: a line of text, or else a row. Null where there is no file, or it is not known."""
     inputs: Point
     output: str
     value: float

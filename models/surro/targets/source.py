@@ -32,6 +32,7 @@ class Table:
     x: Array  # (rows, inputs)
     y: Array  # (rows, outputs)
     groups: Indices | None = None  # (rows,): equal for rows that agree in all of the target's `groups`, if it names any
+    lines: Indices | None = None  # (rows,): each row's place in its file, from 1, if that is known
 
 
 def box(target: Target) -> tuple[Array, Array]:

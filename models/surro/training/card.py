@@ -161,7 +161,7 @@ def _of_rows(data: Data, learned: Learned, assessment: Assessment, run: Run) -> 
         if not data.test and (sound := ~np.isin(np.concatenate(problems[0].folds), rows)).any():
             error = nrmse(assessment.samples.y[sound], assessment.samples.predicted[sound]).max()
             warning += f", but count in the metrics and intervals; on the other rows the NRMSE is {error:.3g}"
-        listed = table_findings.listed_outliers(target, data.known[rows], columns, learned.network)
+        listed = table_findings.listed_outliers(data, data.known[rows], columns, learned.network)
         found = Findings(outlier_count=len(rows), outliers=listed, warnings=[warning])
     if data.oracle or options.training_options(run.settings):
         return found

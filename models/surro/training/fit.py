@@ -1,6 +1,7 @@
 """From a target to a model: read the arguments, open the data, run the loop, and write the card."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -47,6 +48,7 @@ def fit(
     *,
     inputs: Columns | None = None,
     outputs: Columns | None = None,
+    groups: Any = None,
     name: str | None = None,
     vectorized: bool = False,
     reading: Mapping[str, Any] | None = None,
@@ -60,14 +62,15 @@ def fit(
     - a formula, or `{output: formula}`, with `bounds` as `{input: (low, high)}`;
     - a Python function with `bounds`, which may be `vectorized`, or one decorated with `surro.target`;
     - a table's path, a data frame or a pair of arrays `(x, y)`, with `outputs` and perhaps `inputs`; `reading` holds
-      options for a file, such as `{"decimal": ","}`;
+      options for a file, such as `{"decimal": ","}`. `groups` are columns whose rows are held out together, and
+      `bounds` the ranges that were sampled;
     - the name of a built-in target, or a `Target` of formulas.
 
     `settings` are the fields of `Settings`, such as `tolerance` and `time_limit`. A model that missed its goal is
     returned all the same, with `model.card.tolerance_met` false.
     """
     try:
-        source = _as_source(what, bounds, inputs, outputs, name, vectorized, reading or {})
+        source = _as_source(what, bounds, inputs, outputs, groups, name, vectorized, reading or {})
         return train(source, Settings(**settings), watcher or Watcher())
     except ValidationError as error:
         raise InvalidInput(explain(error)) from None
@@ -97,7 +100,9 @@ def _with_outputs(simulator: Simulator, run: Run) -> Simulator:
 @contextmanager
 def _opened(source: Source, run: Run) -> Iterator[Data]:
     if isinstance(source, Table):
-        yield Data(source.target, Space.of(source.target, source.x), Observations.of(source.x, source.y))
+        yield Data(
+            source.target, Space.of(source.target, source.x), Observations.of(source.x, source.y), lines=source.lines
+        )
     elif isinstance(source, Function):
         formula, space = FormulaOracle(source, run), Space.of(source.target)
         if not run.settings.max_evaluations:
@@ -127,21 +132,26 @@ def _as_source(
     bounds: Bounds | None,
     inputs: Columns | None,
     outputs: Any,
+    groups: Any,
     name: str | None,
     vectorized: bool,
     reading: Mapping[str, Any],
 ) -> Source:
-    is_file = isinstance(what, os.PathLike) or (isinstance(what, str) and bounds is None and outputs is not None)
+    is_file = isinstance(what, os.PathLike) or (
+        isinstance(what, str) and outputs is not None and (bounds is None or _names_a_file(what))
+    )
     if reading and not is_file:
         raise InvalidInput("reading is only for a table's file, given with its outputs")
     if callable(what):
-        _refuse("a function", inputs=inputs)
+        _refuse("a function", inputs=inputs, groups=groups)
         return Simulator.of(what, bounds, outputs, name, vectorized)
     if isinstance(what, Target):
-        _refuse("a Target", bounds=bounds, inputs=inputs, outputs=outputs, name=name)
+        _refuse("a Target", bounds=bounds, inputs=inputs, outputs=outputs, groups=groups, name=name)
         return Function.of_formulas(what)
-    if isinstance(what, str | Mapping) and bounds is not None:
+    formulas = what.values() if isinstance(what, Mapping) else [what]
+    if bounds is not None and not is_file and all(isinstance(formula, str) for formula in formulas):
         _refuse("a formula; name outputs as {output: formula}", inputs=inputs, outputs=outputs)
+        _refuse("a formula", groups=groups)
         return Function.of_formulas(formula_target(name or "formula", what, bounds))
     if isinstance(what, str) and not is_file:
         if what not in builtins():
@@ -149,12 +159,16 @@ def _as_source(
                 f"{what!r} is no built-in target.{suggestion(what, builtins())} "
                 "A formula needs bounds, and a table's file needs outputs."
             )
-        _refuse("a built-in target", inputs=inputs, name=name)
+        _refuse("a built-in target", inputs=inputs, groups=groups, name=name)
         return builtins()[what]
-    _refuse("a table, whose rows give its ranges", bounds=bounds)
-    if is_file:
-        return tables.read_table(what, outputs=outputs or (), inputs=inputs, name=name or "table", **reading)
-    return tables.as_table(what, outputs=outputs, inputs=inputs, name=name or "table")
+    options = {"outputs": outputs, "inputs": inputs, "groups": groups, "bounds": bounds, "name": name}
+    _refuse("the same in reading", **{option: options.get(option) for option in reading})
+    return tables.read_table(what, **options | dict(reading)) if is_file else tables.as_table(what, **options)
+
+
+def _names_a_file(text: str) -> bool:
+    """Whether it is a file, or a mistyped name of one, and so no formula."""
+    return bool(re.search(r"\.[A-Za-z]{3,7}$", text)) or os.access(text, os.F_OK)
 
 
 def _refuse(kind: str, **arguments: object) -> None:

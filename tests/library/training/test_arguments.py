@@ -24,7 +24,10 @@ def test_a_function_a_formula_and_a_saved_model_agree(tmp_path):
         (["x^2", BOX], {"outputs": ["y"]}, "outputs cannot be given with a formula"),
         (["x^2", BOX], {"reading": {"decimal": ","}}, "only for a table's file"),
         (["x^2", BOX], {"device": "cuda:99"}, "no such GPU"),
-        ([(np.eye(3), np.ones(3)), BOX], {}, "bounds cannot be given with a table"),
+        ([(np.eye(3), np.ones(3)), BOX], {}, "bounds: there is no column 'x'"),
+        (["x^2", BOX], {"groups": "x"}, "groups cannot be given with a formula"),
+        (["absent.csv", BOX], {"outputs": "y"}, "cannot read 'absent.csv'"),
+        (["absent.csv"], {"outputs": "y", "groups": "a", "reading": {"groups": "b"}}, "groups cannot be given"),
     ],
 )
 def test_a_bad_call_names_the_cause(arguments, keywords, cause):

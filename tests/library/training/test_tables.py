@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import surro
 from surro.errors import InvalidInput, OutOfDomain
 from tests.library.training.fitting import fit
 from tests.library.training.tabular import table
@@ -195,3 +196,16 @@ def test_replicates_of_exact_values_do_not_give_the_test_away(rng, distinct, cop
 def test_a_table_that_is_nearly_all_one_row(rng):
     x = np.vstack([rng.random((5, 2)), np.full((1100, 2), 0.5)])
     assert trained(table(x, x.sum(axis=1)), time_limit=0.5)(0.5, 0.5) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("sampling", [{}, {"points": 150}, {"test_fraction": 0.2}])
+def test_outliers_are_listed_at_their_own_rows_and_lines(tmp_path, sampling):
+    x = np.random.default_rng(0).random(200)
+    y = np.sin(3 * x) + np.random.default_rng(1).normal(0, 0.01, 200)
+    y[10::40] += 5
+    lines = ["A title", "x,y", "0.5,NA", *(f"{a},{b}" for a, b in zip(x, y, strict=True))]
+    (tmp_path / "table.csv").write_text("\n".join(lines) + "\n")
+    outliers = surro.fit(tmp_path / "table.csv", outputs="y", sampling=sampling, time_limit=4).card.outliers
+    assert {outlier.row for outlier in outliers} & set(range(10, 200, 40))
+    for outlier in outliers:
+        assert (x[outlier.row], lines[outlier.line - 1]) == (outlier.inputs["x"], f"{x[outlier.row]},{outlier.value}")

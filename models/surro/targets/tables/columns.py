@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -43,6 +43,14 @@ class Values:
     @property
     def present(self) -> Mask:
         return np.isfinite(self.values)
+
+    def as_identifiers(self) -> "Values":
+        """With equal values for equal cells, whatever they hold: dates, names, or 3 beside 3b."""
+        if self.labels or (self.kind == "number" and not self.fault):
+            return self
+        text = self.cells.written()
+        missing = numerals.is_missing(text, (), numerals.NO_LABEL)
+        return replace(self, values=np.where(missing, np.nan, text.rank("dense").cast(pl.Float64).to_numpy()))
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,21 @@
 """How a user asks for a table to be read, and what a preview answers."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from surro.schema import Document, Name
 from surro.targets.definition import Dropped, Input, Output
+from surro.targets.python import as_inputs
 
 Reference = str | int
 """A column or a sheet: its name, or its position from 1."""
 Kind = Literal["number", "category", "text", "date", "empty"]
 Format = Literal["text", "xlsx", "parquet", "json", "frame"]
 
+NONE = "none"
+"""What a form or a command line, which cannot send an empty list, gives for one."""
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 
 
@@ -31,6 +35,10 @@ class Reading(Document):
     """By default the other columns, less row counters, dates and identifiers."""
     categorical: References = []
     """Columns whose values are labels, taken as they are written, even where they look like numbers."""
+    groups: References | None = None
+    """Columns whose rows are held out together, such as a run's id, or `none`. By default Surro finds them."""
+    bounds: list[Input] = []
+    """The ranges that were sampled, as `{input: (low, high)}`. Any other input has the range of its rows."""
     delimiter: str | None = None
     """One character, or `tab`. A space stands for any run of spaces and tabs."""
     decimal: Literal[".", ","] | None = None
@@ -43,6 +51,25 @@ class Reading(Document):
     sheet: Reference | None = None
     encoding: str | None = None
     """Python's name for the text's encoding, such as `cp1251`."""
+
+    @field_validator("groups")
+    @classmethod
+    def _none_is_empty(cls, groups: list[Reference] | None) -> list[Reference] | None:
+        return [] if groups == [NONE] else groups
+
+    @field_validator("bounds", mode="before")
+    @classmethod
+    def _as_inputs(cls, bounds: Any, others: ValidationInfo) -> Any:
+        """Ranges with no names follow `inputs`."""
+        if isinstance(bounds, Mapping):
+            return as_inputs({str(name): given for name, given in bounds.items()})
+        if isinstance(bounds, str) or not hasattr(bounds, "__len__"):
+            raise ValueError("expected {input: (low, high)}")
+        if all(isinstance(each, Input | Mapping) for each in bounds):
+            return bounds
+        if len(bounds) != len(inputs := others.data.get("inputs", [])):
+            raise ValueError("give {input: (low, high)}, or else a range for each of `inputs`, in their order")
+        return as_inputs(bounds, [str(name) for name in inputs])
 
     @field_validator("missing", mode="before")
     @classmethod
@@ -93,3 +120,5 @@ class Preview(Document):
     dropped_rows: list[Dropped]
     dropped_columns: list[Dropped]
     inputs_assumed: bool
+    groups: list[str] | None = None
+    bounded: list[str] = []

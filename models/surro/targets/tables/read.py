@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from surro.arrays import Array, Mask
+from surro.arrays import Array, Indices, Mask
 from surro.errors import InvalidInput
 from surro.schema import explain
 from surro.targets.definition import Dropped, Input, Output, Target
-from surro.targets.source import Table
+from surro.targets.rounding import snapped
+from surro.targets.source import Table, box
 from surro.targets.tables.columns import Values
 from surro.targets.tables.documents import Column, Preview, Reading
 from surro.targets.tables.files import read_file
@@ -36,17 +37,12 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> Table:
 def as_table(data: Any, **options: Any) -> Table:
     """Take a data frame or a mapping of columns, with the options of `read_table`, or else a pair `(x, y)`.
 
-    For a pair, `inputs` and `outputs` give names to the columns.
+    For a pair, `inputs` and `outputs` give names to the columns, and `groups` may also be a label for each row.
     """
-    reading = _reading(options, needs_outputs=is_frame(data))
     if is_frame(data):
-        grid = grid_of(frame_columns(data))
+        reading, grid = _reading(options, needs_outputs=True), grid_of(frame_columns(data))
     elif isinstance(data, tuple | list) and len(data) == 2:
-        x = _renamed(array_columns(data[0], "x"), reading.inputs, "inputs")
-        y = _renamed(array_columns(data[1], "y"), reading.outputs, "outputs")
-        grid = grid_of(x + y)
-        positions = list(range(1, len(grid.columns) + 1))
-        reading = reading.model_copy(update={"inputs": positions[: len(x)], "outputs": positions[len(x) :]})
+        grid, reading = _of_pair(data[0], data[1], options)
     else:
         raise InvalidInput(f"expected a data frame or a pair (x, y), not {type(data).__name__}")
     return _table(grid, select(grid, reading), reading)
@@ -88,6 +84,19 @@ def _reading(options: dict[str, Any], needs_outputs: bool) -> Reading:
     return reading
 
 
+def _of_pair(x: Any, y: Any, options: dict[str, Any]) -> tuple[Grid, Reading]:
+    names = _reading({side: options.get(side) for side in ("inputs", "outputs")}, needs_outputs=False)
+    inputs = _renamed(array_columns(x, "x"), names.inputs, "inputs")
+    columns = inputs + _renamed(array_columns(y, "y"), names.outputs, "outputs")
+    positions = list(range(1, len(columns) + 1))
+    options = options | {"inputs": positions[: len(inputs)], "outputs": positions[len(inputs) :]}
+    groups = options.get("groups")
+    if groups is not None and np.ndim(groups) == 1 and len(groups) > len(inputs):  # too many to be columns
+        columns += frame_columns({"group": groups})
+        options["groups"] = len(columns)
+    return grid_of(columns), _reading(options, needs_outputs=False)
+
+
 def _renamed(columns: list[Cells], names: list[str | int], field: str) -> list[Cells]:
     if names and len(names) != len(columns):
         raise InvalidInput(f"{field} has {len(names)} names for {len(columns)} columns")
@@ -96,7 +105,7 @@ def _renamed(columns: list[Cells], names: list[str | int], field: str) -> list[C
 
 def _complete_rows(chosen: Selection) -> Mask:
     complete = np.ones(len(chosen.columns[0].values), dtype=bool)
-    for at in [*chosen.inputs, *chosen.outputs]:
+    for at in chosen.used:
         complete &= chosen.columns[at].present
     return complete
 
@@ -107,14 +116,54 @@ def _table(grid: Grid, chosen: Selection, reading: Reading) -> Table:
         why = "".join(f"; {report.count} dropped: {report.reason}" for report in _dropped_rows(grid, chosen)[:10])
         raise InvalidInput(f"a table needs at least {MIN_ROWS} complete rows, and this one has {complete.sum()}{why}")
     x, y = (_matrix([chosen.columns[at] for at in side], complete) for side in (chosen.inputs, chosen.outputs))
-    digest = hashlib.sha256(repr((x.shape, y.shape)).encode())
-    digest.update(x.data)
-    digest.update(y.data)
+    groups = _groups(chosen, complete)
     try:
-        target = Target(**_summary(grid, chosen, reading, complete), kind="table", fingerprint=digest.hexdigest())
+        target = Target(**_summary(grid, chosen, reading, complete), kind="table")
     except ValidationError as error:
         raise InvalidInput(explain(error)) from None
-    return Table(target, x, y)
+    if target.bounded:
+        x = _within_bounds(x, target, grid, np.flatnonzero(complete))
+    target = target.model_copy(update={"fingerprint": _fingerprint(target, x, y, groups)})
+    return Table(target, x, y, groups, None if grid.format == "frame" else grid.lines[complete].astype(np.int64))
+
+
+def _fingerprint(target: Target, x: Array, y: Array, groups: Indices | None) -> str:
+    digest = hashlib.sha256(repr((x.shape, y.shape)).encode())
+    for values in (x, y) if groups is None else (x, y, groups):
+        digest.update(values.data)
+    if target.groups is not None or target.bounded:
+        digest.update(repr((target.groups, target.bounded, [each.bounds for each in target.inputs])).encode())
+    return digest.hexdigest()
+
+
+def _groups(chosen: Selection, rows: Mask) -> Indices | None:
+    """A number from 0 for each row, which is the same for rows that agree in all the columns of `groups`."""
+    if not chosen.groups:
+        return None
+    columns = [chosen.columns[at] for at in sorted(chosen.groups)]
+    groups = np.zeros(rows.sum(), dtype=np.int64)
+    for column in columns:
+        codes = np.unique(column.values[rows], return_inverse=True)[1]
+        groups = np.unique(groups * len(groups) + codes, return_inverse=True)[1]
+    if not groups.any():
+        names = " and ".join(repr(column.name) for column in columns)
+        raise InvalidInput(f"groups: every row has the same {names}, and it takes two groups to hold one out")
+    return groups
+
+
+def _within_bounds(x: Array, target: Target, grid: Grid, rows: Indices) -> Array:
+    low, high = box(target)
+    x = snapped(x, low, high)
+    if (outside := (x < low) | (x > high)).any():
+        row, at = np.argwhere(outside)[0]
+        name, count = target.inputs[at].name, outside[:, at].sum()
+        raise InvalidInput(
+            f"bounds: {count} row(s) have {name!r} outside [{low[at]}, {high[at]}], such as {x[row, at]} in "
+            f"{grid.place(rows[row])}. Widen the bounds, or remove those rows",
+            line=int(grid.lines[rows[row]]),
+            column=name,
+        )
+    return x
 
 
 def _matrix(columns: list[Values], rows: Mask) -> Array:
@@ -133,12 +182,14 @@ def _summary(grid: Grid, chosen: Selection, reading: Reading, rows: Mask) -> dic
     return {
         "name": reading.name,
         "description": " ".join(notes[:NOTES_LISTED]) or None,
-        "inputs": [_input(column, rows if rows.any() else column.present) for column in inputs],
+        "inputs": [_input(chosen.columns[at], rows, chosen.bounds.get(at)) for at in chosen.inputs],
         "outputs": [_output(column, rows) for column in outputs],
         "rows": int(rows.sum()),
         "dropped_rows": _dropped_rows(grid, chosen),
         "dropped_columns": [Dropped(name=chosen.columns[at].name, reason=why) for at, why in chosen.reasons.items()],
         "inputs_assumed": not reading.inputs,
+        "groups": None if chosen.groups is None else [chosen.columns[at].name for at in sorted(chosen.groups)],
+        "bounded": [chosen.columns[at].name for at in chosen.inputs if at in chosen.bounds],
     }
 
 
@@ -146,7 +197,10 @@ def _labels(column: Values, rows: Mask) -> list[str]:
     return [column.labels[int(code)] for code in np.unique(column.values[rows])]
 
 
-def _input(column: Values, rows: Mask) -> Input:
+def _input(column: Values, rows: Mask, given: Input | None) -> Input:
+    if given:
+        return given.model_copy(update={"name": column.name})
+    rows = rows if rows.any() else column.present
     if column.labels:
         return Input(name=column.name, categories=_labels(column, rows))
     values = column.values[rows]
@@ -167,7 +221,7 @@ def _output(column: Values, rows: Mask) -> Output:
 def _dropped_rows(grid: Grid, chosen: Selection) -> list[Dropped]:
     """Each row is counted once, under the first column in which it has no value."""
     reports, left = list(grid.dropped), np.ones(len(grid.lines), dtype=bool)
-    for at in sorted([*chosen.inputs, *chosen.outputs]):
+    for at in chosen.used:
         column = chosen.columns[at]
         reports += dropped(f"the value of {column.name!r} is missing or infinite", grid.lines[left & ~column.present])
         left &= column.present

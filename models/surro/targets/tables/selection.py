@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from surro.errors import InvalidInput, suggestion
+from surro.targets.definition import Input
 from surro.targets.labels import folded, tidy
 from surro.targets.tables.columns import LONGEST_LABEL, Values, read_columns
 from surro.targets.tables.documents import Reading, Reference
@@ -21,6 +22,10 @@ COUNTER = re.compile(
 )
 IDENTIFIER = re.compile(rf"(?:.* )?(?:id|uuid|identifier)|id .*|(?:{_THING})id|serial(?: no| number)?")
 DATE = re.compile(r"(?:.* )?(?:date|datum|datetime|timestamp)|date .*|(?:created|updated) at|(?:unix|epoch) time")
+GROUP = re.compile(
+    rf"(?:{_THING}|group|batch|lot|series|set|curve|sweep|sim|simulation|job|design|trajectory|subject|replicate|rep)?"
+    r" ?(?:no|nr|num|number|№|#|index|idx|id|name|label)?"
+)
 COLUMNS_LISTED = 30
 
 
@@ -31,6 +36,13 @@ class Selection:
     outputs: list[int]
     reasons: dict[int, str]
     """Why each of the other columns is left out."""
+    groups: list[int] | None
+    bounds: dict[int, Input]
+
+    @property
+    def used(self) -> list[int]:
+        """The columns in which a row must have a value."""
+        return sorted({*self.inputs, *self.outputs, *(self.groups or ())})
 
 
 def select(grid: Grid, reading: Reading) -> Selection:
@@ -41,12 +53,19 @@ def select(grid: Grid, reading: Reading) -> Selection:
     )
     if both := set(inputs) & set(outputs):
         raise InvalidInput(f"column {names[min(both)]!r} is in both inputs and outputs")
+    groups = None if reading.groups is None else _find_all(grid, names, "groups", reading.groups)
+    if both := set(groups or ()) & set(outputs):
+        raise InvalidInput(f"column {names[min(both)]!r} is in both groups and outputs")
+    bounded = _find_all(grid, names, "bounds", [given.name for given in reading.bounds])
+    bounds = dict(zip(bounded, reading.bounds, strict=True))
     columns = read_columns(grid, names, reading, categorical)
     others = [at for at in range(len(columns)) if at not in {*inputs, *outputs}]
     if inputs:
         reasons = dict.fromkeys(others, "not among the inputs or outputs")
     else:
         reasons = _left_out(grid, columns, others, with_faults=not outputs)
+        naming = [at for at in groups or () if at not in bounds and _names_groups(columns[at], groups == [at])]
+        reasons |= dict.fromkeys(naming, "it only names the groups")
         inputs = [at for at in others if at not in reasons]
     for at in outputs:
         _check_usable(columns[at], "an output", MAX_CLASSES)
@@ -55,7 +74,14 @@ def select(grid: Grid, reading: Reading) -> Selection:
     if outputs and not inputs:
         why = "".join(f"; {names[at]!r} is left out ({reason})" for at, reason in list(reasons.items())[:10])
         raise InvalidInput(f"no column is left to be an input{why}")
-    return Selection(columns, inputs, outputs, reasons)
+    for at in set(groups or ()) - set(inputs):
+        columns[at] = columns[at].as_identifiers()
+    for at, given in bounds.items():
+        if at not in inputs:
+            raise InvalidInput(f"bounds: column {names[at]!r} is no input ({reasons.get(at, 'it is an output')})")
+        if columns[at].labels or given.categories:
+            raise InvalidInput(f"bounds: only numbers have a range, and {names[at]!r} holds categories")
+    return Selection(columns, inputs, outputs, reasons, groups, bounds)
 
 
 def _unique_names(grid: Grid) -> list[str]:
@@ -134,9 +160,23 @@ def _left_out(grid: Grid, columns: list[Values], others: list[int], with_faults:
     return reasons
 
 
-def _not_an_input(column: Values, has_header: bool) -> str | None:
+def _words(column: Values) -> str:
+    return " ".join(re.findall(r"[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.cells.name))).lower()
+
+
+def _names_groups(column: Values, alone: bool) -> bool:
+    """Whether a column of `groups` is no quantity. Only its name can tell that of numbers.
+
+    Labels that alone make the groups are new in each held-out group, so nothing learned of them could be tested.
+    """
+    if column.kind != "number":
+        return alone or bool(GROUP.fullmatch(_words(column)))
     values = column.values[column.present]
-    words = " ".join(re.findall(r"[^\W_]+|[#№]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.cells.name))).lower()
+    return bool(_words(column) and GROUP.fullmatch(_words(column)) and (values == np.round(values)).all())
+
+
+def _not_an_input(column: Values, has_header: bool) -> str | None:
+    values, words = column.values[column.present], _words(column)
     if column.kind == "empty":
         return "it has no values"
     if column.kind == "date" or (column.kind == "number" and DATE.fullmatch(words) and (values > 20_000).all()):

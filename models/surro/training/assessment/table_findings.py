@@ -8,7 +8,6 @@ from surro.model.card import Method, Metrics, Outlier
 from surro.model.metrics import Assessment, measure
 from surro.model.network import Network
 from surro.model.samples import Samples
-from surro.targets.definition import Target
 from surro.targets.source import Table
 from surro.training.coding.examples import Examples
 from surro.training.coding.scalings import Scaling, input_encoder, output_decoder, softmax
@@ -35,14 +34,16 @@ def linear_fit(data: Data, rows: Indices, folds: list[Indices], method: Method) 
     return measure(data.target, Assessment(Samples(*map(np.vstack, zip(*parts, strict=True))), method))
 
 
-def listed_outliers(target: Target, rows: Observations, columns: Indices, network: Network) -> list[Outlier]:
+def listed_outliers(data: Data, rows: Observations, columns: Indices, network: Network) -> list[Outlier]:
     """`columns` are those of the wrong value in each row."""
+    target = data.target
     first = np.argsort(rows.ids, kind="stable")[: min(_LISTED_OUTLIERS, _LISTED_VALUES // len(target.inputs))]
     rows, names = rows[first], target.output_names
-    each = zip(rows.ids.tolist(), rows.x, rows.y, columns[first], np.nan_to_num(network(rows.x)), strict=True)
+    lines = [None] * len(rows) if data.lines is None else data.lines[rows.ids].tolist()
+    each = zip(rows.ids.tolist(), lines, rows.x, rows.y, columns[first], np.nan_to_num(network(rows.x)), strict=True)
     return [
-        Outlier(row=row, inputs=target.point(x), output=names[j], value=y[j], predicted=predicted[j])
-        for row, x, y, j, predicted in each
+        Outlier(row=row, line=line, inputs=target.point(x), output=names[j], value=y[j], predicted=predicted[j])
+        for row, line, x, y, j, predicted in each
     ]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from surro.arrays import Array
+from surro.arrays import Array, Indices
 from surro.model.card import Method as TestMethod
 from surro.targets.definition import Target
 from surro.training.data.observations import Observations
@@ -29,6 +29,7 @@ class Data:
     validation: Observations | None = None  # to choose by, when methods draw their own training points
     unspoiled: Array | None = None  # the known values before `sampling.noise` and `sampling.outliers`
     allowance: float | None = None  # points that may yet be asked for, stored or not; None leaves it to the oracle
+    lines: Indices | None = None  # of a table's rows in its file, by their ids
 
     @classmethod
     def of_oracle(cls, oracle: Oracle, space: Space) -> "Data":
