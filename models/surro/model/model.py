@@ -85,6 +85,10 @@ class Model:
             prediction.lower, prediction.upper = self._bounds(rows, y, interval)
         return prediction
 
+    def accepts(self, x: Array) -> Mask:
+        """For each of (rows, inputs), whether it is inside the domain."""
+        return ~np.asarray(np.any([self._beyond(x).any(axis=1), *self.domain.gaps(x).values()], axis=0))
+
     def has_interval(self, x: Array) -> Mask:
         """For each of (rows, inputs), whether anything is known of the error there."""
         return np.full(len(x), self.intervals is not None)

@@ -52,7 +52,7 @@ def get_model(name: ModelName, store: TheStore) -> ModelDetail:
 @router.delete("/{name}", summary="Delete a model with all its versions", status_code=204)
 @RoutePolicy(refreshes_cache=True)
 def delete_model(name: ModelName, store: TheStore) -> None:
-    """A later model of the same name goes on from the last version's number."""
+    """Its unfinished jobs are cancelled. A later model of the same name goes on from the last version's number."""
     store.models.delete(name)
 
 

@@ -27,7 +27,7 @@ def describe_missed_goal(metrics: Metrics, stop_reason: StopReason | None = None
 def raise_unless_good(job: Job) -> None:
     """For a job that has ended."""
     if job.status == "cancelled":
-        raise JobFailed(f"Job {job.id} was cancelled.", job)
+        raise JobFailed(f"Job {job.id} was cancelled. {job.error or ''}".rstrip(), job)
     if job.status == "failed":
         raise JobFailed(f"Job {job.id} failed: {job.error}", job)
     if job.tolerance_met is False and job.metrics:

@@ -7,12 +7,11 @@ from surro.errors import SurroError, TrainingFailed
 from surro.model.model import Model
 from surro.model.settings import Settings
 from surro.targets.builtin import builtins
-from surro.targets.simulator import Simulator
-from surro.targets.source import Function, Table
+from surro.targets.source import Function
 from surro.targets.tables import load_table
-from surro.training.fit import train
+from surro.training.fit import Source, train
 from surro.training.progress import Watcher
-from surro_service.jobs.promotion import why_not_promote
+from surro_service.jobs.publishing import publish
 from surro_service.jobs.python_targets import open_simulator
 from surro_service.jobs.reporter import Reporter
 from surro_service.jobs.retry import with_retries
@@ -29,21 +28,19 @@ def warm_up() -> None:
 
 
 def run(attempt: Attempt, reporter: Reporter, store: Store, settings: ServiceSettings) -> None:
-    def fit() -> Model:
-        return train(_source(attempt, reporter, store, settings), attempt.request.settings(), reporter.watcher())
+    def fit() -> tuple[Model, Source]:
+        source = _source(attempt, reporter, store, settings)
+        return train(source, attempt.request.settings(), reporter.watcher()), source
 
     try:
         with reporter:
-            model = with_retries(fit)
-        file, rule = model.export("torchscript"), partial(why_not_promote, attempt.request.promote, model)
-        with_retries(lambda: store.attempts.publish(attempt, model.card, file, rule))
+            model, source = with_retries(fit)
+        with_retries(lambda: publish(attempt, model, source, store))
     except Exception as error:
         with_retries(partial(store.attempts.fail, attempt, _explained(error)))
 
 
-def _source(
-    attempt: Attempt, reporter: Reporter, store: Store, settings: ServiceSettings
-) -> Function | Table | Simulator:
+def _source(attempt: Attempt, reporter: Reporter, store: Store, settings: ServiceSettings) -> Source:
     target = attempt.target
     if target.kind == "formula":
         return Function.of_formulas(target)

@@ -94,7 +94,7 @@ class Attempts:
         return True
 
     def publish(
-        self, attempt: Attempt, card: Card, file: bytes, why_not_promote: Callable[[Card | None], str | None]
+        self, attempt: Attempt, card: Card, file: bytes, why_not_promote: Callable[[int | None], str | None]
     ) -> None:
         """Write the file; then one transaction allots the version, perhaps makes it current, and ends the job."""
         key = f"models/{attempt.model}/{uuid.uuid4().hex}.pt"

@@ -1,6 +1,7 @@
 """Models: their immutable versions, and which one is current."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,6 +10,7 @@ from surro.errors import suggestion
 from surro.model.card import Card, Metrics
 from surro_service.documents import (
     MAX_INTEGER,
+    UNFINISHED,
     ModelDetail,
     ModelSummary,
     Page,
@@ -18,8 +20,9 @@ from surro_service.documents import (
 )
 from surro_service.errors import Conflict, NotFound
 from surro_service.store.database import Database, increment
+from surro_service.store.jobs import end
 from surro_service.store.loose_files import LooseFiles
-from surro_service.store.schema import counters, models, versions
+from surro_service.store.schema import counters, jobs, models, versions
 
 # A summary is for the predict key too, so it has no formula and no point, which may be a row of a table.
 _PLACES: dict[str, Any] = {"max_abs_error_at": True, "max_rel_error_at": True}
@@ -34,6 +37,15 @@ _described = sa.select(
     versions,
     (versions.c.model == models.c.name) & (versions.c.version == sa.func.coalesce(models.c.current_version, _latest)),
 )
+
+
+@dataclass(frozen=True)
+class Current:
+    """A model's current version, as a job that may replace it sees it."""
+
+    version: int
+    file_key: str
+    submitted_later: bool  # than that job
 
 
 class Models:
@@ -57,6 +69,17 @@ class Models:
         with self._database.transaction() as connection:
             row = _version(connection, name, version, versions.c.file_key)
         return row.version, row.file_key
+
+    def current(self, name: str, job: str) -> Current | None:
+        theirs, ours = (
+            sa.select(jobs.c.number).where(jobs.c.id == id).scalar_subquery() for id in (versions.c.job, job)
+        )
+        query = sa.select(versions.c.version, versions.c.file_key, (theirs > ours).label("later")).where(
+            models.c.name == name, versions.c.model == name, versions.c.version == models.c.current_version
+        )
+        with self._database.transaction() as connection:
+            row = connection.execute(query).first()
+        return Current(row.version, row.file_key, bool(row.later)) if row else None
 
     def card(self, name: str, version: int) -> VersionCard:
         with self._database.transaction() as connection:
@@ -92,9 +115,14 @@ class Models:
             increment(connection, "models")
 
     def delete(self, name: str) -> None:
+        """Its unfinished jobs are cancelled, or they would bring it back."""
+        unfinished = sa.select(jobs.c.id).where(jobs.c.model == name, jobs.c.status.in_(UNFINISHED))
         with self._database.exclusive() as connection:
-            if not self._delete_versions(connection, versions.c.model == name):
+            training = connection.scalars(unfinished).all()
+            if not self._delete_versions(connection, versions.c.model == name) and not training:
                 raise _unknown(connection, name)
+            for job in training:
+                end(connection, job, "cancelled", error="The model was deleted.")
             connection.execute(models.update().where(models.c.name == name).values(current_version=None))
         self._loose_files.sweep()
 
@@ -122,15 +150,14 @@ def add_version(
     job: str,
     key: str,
     card: Card,
-    why_not_promote: Callable[[Card | None], str | None],
+    why_not_promote: Callable[[int | None], str | None],
 ) -> tuple[int, str | None]:
     """Within an exclusive transaction, number a new version and make it current unless `why_not_promote`, given the
-    current card, gives a reason. Returns the number and that reason."""
+    current version's number, gives a reason. Returns the number and that reason."""
     model = connection.execute(models.select().where(models.c.name == name)).first()
     if model is None:
         model = connection.execute(models.insert().values(name=name, last_number=0).returning(models)).one()
-    current = model.current_version and _version(connection, name, None, versions.c.card).card
-    reason = why_not_promote(Card.model_validate(current) if current else None)
+    reason = why_not_promote(model.current_version)
     number: int = model.last_number + 1
     summary = VersionSummary(
         version=number,

@@ -99,3 +99,10 @@ def test_a_failed_transaction_leaves_neither_version_nor_file(store):
         store.attempts.publish(attempt, None, b"model", why_not_promote)
     assert [exists(store, key) for key in keys] == [False]
     assert publish(store, attempt).version == 1
+
+
+def test_a_job_knows_whether_the_current_version_was_asked_for_after_it(store):
+    earlier, middle, later = (begin(store) for _ in range(3))
+    assert store.models.current("sine_ratio", earlier.job) is None
+    publish(store, middle)
+    assert [store.models.current("sine_ratio", each.job).submitted_later for each in (earlier, later)] == [True, False]

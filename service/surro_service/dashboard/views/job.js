@@ -85,7 +85,8 @@ function buttons(job, target, result, cancel, retrain) {
 function ending(job, result) {
   if (job.status === "queued") return notice("plain", "Waiting for a free worker");
   if (job.status === "running") return job.attempts > 1 && notice("plain", "Resumed after an interruption");
-  if (job.status === "cancelled") return notice("plain", "The job was cancelled", h("p", "No version was made."));
+  if (job.status === "cancelled")
+    return notice("plain", "The job was cancelled", h("p", `${job.error ?? ""} No version was made.`));
   if (job.status === "failed") {
     return [notice("bad", "Training failed", h("p.verbatim", job.error)), job.failures && failures(job.failures)];
   }
