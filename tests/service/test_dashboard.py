@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 import surro
 from tests.needs import require
 from tests.service import browsers
+from tests.service.publishing import publish, unproven
 from tests.service.servers import KINKED, TIMEOUT_SECONDS
 
 KEY = "a-long-key-for-the-dashboard"
@@ -207,6 +208,16 @@ def test_a_missed_goal_shows_everywhere(user, keyed):
     for section in ("Jobs", "Models"):
         user.press(section, "link")
         expect(user.page.locator("tbody tr", has_text="missed").first).to_contain_text("Goal missed")
+
+
+def test_a_goal_that_is_missed_by_the_upper_bound_alone_is_explained(user, keyed):
+    publish(keyed.data_dir, unproven(), "unproven")
+    user.open("models/unproven")
+    user.sees("missed its goal", "0.8% of its spread, and with 95% confidence at most 1.3%")
+    user.sees("0.008, is within the tolerance. But the goal goes by the upper bound, 0.013")
+    user.sees("in whole groups, by x0", "covers under 1% of the domain")
+    form = user.page.get_by_role("region", name="Try a point")
+    expect(form.locator("dd").first).to_have_text(re.compile(r"\dno interval"))
 
 
 def test_versions_are_replaced_compared_and_rolled_back(user, keyed):

@@ -23,16 +23,13 @@ def of_card(card: "Card", title: str) -> list[str]:
     why = f": {STOPPED[card.stop_reason]}" if card.tolerance_met is False and card.stop_reason in STOPPED else ""
     calls = f", {card.evaluations:,} evaluations" if card.target.kind != "table" else ""
     cost = f"{card.seconds:.1f} s{calls}, {card.architecture.weights:,} weights"
-    worst_first = sorted(metrics.outputs, key=lambda name: -(metrics.outputs[name].nrmse or 0))
-    lines = [
+    return [
         f"{title} {_GOAL_RESULTS[card.tolerance_met]} ({cost}){why}.",
+        *_unproven(card),
         f"Measured on {metrics.points:,} {_MEASURED_ON[metrics.method]}:",
+        *_of_metrics(metrics),
+        *_findings(card),
     ]
-    for name in worst_first[:MOST_OUTPUTS]:
-        lines += _of_errors(name, metrics.outputs[name])
-    if len(worst_first) > MOST_OUTPUTS:
-        lines.append(f"  The other {len(worst_first) - MOST_OUTPUTS} outputs are no worse.")
-    return lines + _findings(card)
 
 
 def score(metrics: "Metrics | None") -> str | None:
@@ -82,6 +79,42 @@ def note_dropped(reports: "list[Dropped]") -> None:
         note(f"  Left out {rows.count:,} of the rows: {rows.reason}{where}")
 
 
+def _unproven(card: "Card") -> list[str]:
+    """Why a goal is missed though the measured error is within it."""
+    if card.tolerance_met is not False:
+        return []
+    from surro.training.goal import Goal
+
+    tolerances = Goal.of(card.target, card.settings).tolerance
+    return [
+        f"The NRMSE measured for {name}, {errors.nrmse:.3g}, is within the tolerance of {tolerance:g}. "
+        f"But the goal goes by the upper bound, {errors.nrmse_upper:.3g}, since a test can be lucky."
+        for (name, errors), tolerance in zip(card.metrics.outputs.items(), tolerances, strict=True)
+        if (errors.nrmse or 0) <= tolerance < (errors.nrmse_upper or 0)
+    ][:1]
+
+
+def _of_metrics(metrics: "Metrics") -> list[str]:
+    worst_first = sorted(metrics.outputs, key=lambda name: -(metrics.outputs[name].nrmse or 0))
+    lines = [line for name in worst_first[:MOST_OUTPUTS] for line in _of_errors(name, metrics.outputs[name])]
+    if len(worst_first) > MOST_OUTPUTS:
+        lines.append(f"  The other {len(worst_first) - MOST_OUTPUTS} outputs are no worse.")
+    if metrics.held_out_by:
+        lines.append(
+            f"Rows were held out in whole groups, by {some(metrics.held_out_by)}, "
+            "so these are the errors on runs or levels that the table does not have."
+        )
+    if metrics.unseen_share is not None:
+        lines.append(
+            f"A feature that covers under {_percent(metrics.unseen_share)} of the domain may have been missed."
+        )
+    return lines
+
+
+def _percent(share: float) -> str:
+    return f"{float(f'{share * 100:.2g}'):g}%"
+
+
 def _of_errors(name: str, errors: "Errors") -> list[str]:
     if errors.accuracy is not None:
         return [f"  {name} is right {errors.accuracy:.2%} of the time."]
@@ -92,10 +125,15 @@ def _of_errors(name: str, errors: "Errors") -> list[str]:
     at = f", at {some(place, 4)}" if place else ""
     lines = [
         f"{name} is typically off by {errors.rmse:.2g}, which is {errors.nrmse:.2g} of its spread (NRMSE).",
+        *(
+            []
+            if errors.nrmse_upper is None
+            else [f"With 95% confidence, the NRMSE is at most {errors.nrmse_upper:.2g}."]
+        ),
         f"The largest error found is {errors.max_abs_error:.2g}{at}.",
     ]
     if (share := errors.max_rel_error) is not None:
-        relative = f"{float(f'{share * 100:.2g}'):g}%" if share < 1 else "over 100%"
+        relative = _percent(share) if share < 1 else "over 100%"
         lines.append(f"The largest as a share of the true value is {relative}.")
     return [f"  {lines[0]}", *(f"    {line}" for line in lines[1:])]
 

@@ -19,7 +19,8 @@ def describe_missed_goal(metrics: Metrics, stop_reason: StopReason | None = None
     if metrics.accuracy is not None:
         reached = f"accuracy {metrics.accuracy:.2%}"
     else:
-        reached = f"NRMSE {metrics.nrmse:.2g}, largest error {metrics.max_abs_error:.2g}"
+        upper = "" if metrics.nrmse_upper is None else f" with an upper bound of {metrics.nrmse_upper:.2g}"
+        reached = f"NRMSE {metrics.nrmse:.2g}{upper}, largest error {metrics.max_abs_error:.2g}"
     why = f": {STOPPED[stop_reason]}" if stop_reason in STOPPED else ""
     return f"missed its goal (it has {reached}){why}."
 

@@ -30,12 +30,14 @@ function boundFor(goal, output) {
   return typeof goal === "object" ? (new Map(Object.entries(goal ?? {})).get(output) ?? null) : (goal ?? null);
 }
 
+export function toleranceFor(settings, target, output) {
+  const bounded = [settings.max_abs_error, settings.max_rel_error].some((goal) => boundFor(goal, output) !== null);
+  return boundFor(settings.tolerance, output) ?? (bounded ? null : usualTolerance(target));
+}
+
 /** The tolerances in force, without repeats. 0 asks for as low as time allows, and is no level to reach. */
 export function tolerances(settings, target) {
-  const each = (target?.outputs ?? [{}]).map(({ name }) => {
-    const bounded = [settings.max_abs_error, settings.max_rel_error].some((goal) => boundFor(goal, name) !== null);
-    return boundFor(settings.tolerance, name) ?? (bounded ? null : usualTolerance(target));
-  });
+  const each = (target?.outputs ?? [{}]).map(({ name }) => toleranceFor(settings, target, name));
   return [...new Set(each)].filter(Boolean);
 }
 

@@ -7,6 +7,7 @@ from typer.main import get_command
 
 from surro_service.cli import app
 from tests.service.client.relay import relay
+from tests.service.publishing import unproven
 from tests.service.servers import reserved_port
 
 
@@ -87,6 +88,14 @@ def test_models_are_shown_rolled_back_and_deleted(surro, server, drag):
     assert "twice" in surro("models").stdout.split()
     surro("models", "delete", "twice", stdin="y\n")
     assert server.http.get("/models/twice").status_code == 404
+
+
+def test_a_goal_that_is_missed_by_the_upper_bound_alone_is_explained(surro):
+    unproven().save(surro.folder / "unproven.pt")
+    shown = surro("models", "show", "unproven.pt").stdout
+    assert "0.008, is within the tolerance of 0.01. But the goal goes by the upper bound, 0.013" in shown
+    for words in ("the NRMSE is at most 0.013", "in whole groups, by x0", "covers under 1% of the domain"):
+        assert words in shown
 
 
 def test_export(surro, drag):

@@ -10,6 +10,7 @@ import { MEASURED_ON } from "./error-summary.js";
 
 const ERRORS = [
   ["NRMSE", "nrmse", figure],
+  ["NRMSE at most (95%)", "nrmse_upper", figure],
   ["RMSE", "rmse", figure],
   ["R²", "r2", (value) => figure(value, Math.min(Math.max(2 - Math.floor(Math.log10(1 - value)), 3), 16))],
   ["Largest error", "max_abs_error", figure],

@@ -78,7 +78,8 @@ function outputs(card, { outputs: [row], lower, upper }) {
   return tiles(
     card.outputs.map(({ name }, at) => {
       const shown = (value) => figure(value, digitsOf(row[at], card.metrics.outputs[name].rmse));
-      return [name, shown(row[at]), lower && `95% interval: ${shown(lower[0][at])} to ${shown(upper[0][at])}`];
+      const interval = lower && `95% interval: ${shown(lower[0][at])} to ${shown(upper[0][at])}`;
+      return [name, shown(row[at]), interval || "no interval: too little is known of the error here"];
     }),
   );
 }

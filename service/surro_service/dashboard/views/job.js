@@ -100,13 +100,14 @@ function progress(job, target) {
   const seconds = end && job.started_at ? (end - Date.parse(job.started_at)) / 1000 : job.latest?.seconds;
   const loss = job.latest?.validation_loss ?? job.latest?.train_loss;
   const classifier = classifies(target);
+  const bound = job.metrics?.nrmse_upper == null ? "" : `; upper bound ${figure(job.metrics.nrmse_upper, 2)}`;
   const latest = figure(loss == null || classifier ? loss : Math.sqrt(loss), 2);
   return [
     job.status === "running" &&
       h("progress.wide", { value: job.progress, ariaLabel: `Progress: ${percent(job.progress, 2)}` }),
     tiles([
       job.metrics
-        ? [classifier ? "Accuracy" : "Error (NRMSE)", score(job.metrics), "on unseen points"]
+        ? [classifier ? "Accuracy" : "Error (NRMSE)", score(job.metrics), `on unseen points${bound}`]
         : [classifier ? "Cross-entropy" : "Error (NRMSE)", latest, "at the latest step"],
       ["Goal", goalText(job.request, target) || "None", `within ${duration(job.request.time_limit)}`],
       [
