@@ -65,6 +65,17 @@ class TargetPage(Page[Target]):
     import_failures: list[ImportFailure] = []
 
 
+class EvaluationCounts(Document):
+    """The stored calls of one Python target, failures included."""
+
+    target: str
+    in_use: int
+    """Those that its last job used."""
+    set_aside: int
+    """Those from when the function was different. They serve again if it changes back."""
+    bytes: int
+
+
 class TrainRequest(Settings):
     target: Name
     model: Name | None = None

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 import surro
-from tests.needs import require
+from tests.needs import ROOT, require
 from tests.service import browsers
 from tests.service.publishing import publish, unproven
 from tests.service.servers import KINKED, TIMEOUT_SECONDS
@@ -372,3 +373,16 @@ def test_empty_and_error_states_with_no_key(visit, new_server):
     user.page.context.set_offline(False)
     user.press("Try again")
     user.sees("sine_ratio")
+
+
+def test_stored_evaluations_are_deleted_only_after_a_question(visit, new_server, tmp_path):
+    shutil.unpack_archive(ROOT / "tests" / "service" / "data" / "0.1.0-python-targets.zip", tmp_path)
+    server = new_server(data_dir=tmp_path, workers=0)
+    user = visit(server)
+    user.open("targets")
+    for answer, left in (("Cancel", ["root", "wave"]), ("Delete", ["root"])):
+        user.press("Delete all: evaluations of wave")
+        user.sees("Delete 40 evaluations of wave?", within="dialog")
+        user.press(answer)
+        expect(user.page.get_by_role("button", name="Delete all")).to_have_count(len(left))
+        assert [each["target"] for each in server.listed("/evaluations")] == left

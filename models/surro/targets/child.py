@@ -11,7 +11,6 @@ call with `[kind, content, seconds]`:
 Before its first values it says `["outputs", names, 0]`, if it was not told them.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -26,6 +25,7 @@ from typing import Any
 
 from surro.errors import InvalidInput
 from surro.targets.calling import Caller, Rows, WrongShape
+from surro.targets.fingerprint import fingerprinted
 from surro.targets.python import Declaration, declaration_of
 
 SOCKET = 3  # the descriptor on which a new interpreter finds its parent
@@ -83,18 +83,15 @@ def _load(path: Path) -> Functions:
     module.__file__, sys.modules[module.__name__], sys.argv = str(path), module, [str(path)]
     sys.path.insert(0, str(path.parent))
     exec(compile(source, path, "exec"), vars(module))
-    digest = hashlib.sha256(source)
-    for neighbour in _neighbours(path, sys.modules.keys() - before):
-        digest.update(neighbour.read_bytes())
+    neighbours = {file: file.read_bytes() for file in _neighbours(path, sys.modules.keys() - before)}
     functions: Functions = {}
     for function in list(vars(module).values()):
         if declaration := declaration_of(function):
             name = declaration.target.name
             if functions.get(name, [function])[0] is not function:
                 raise InvalidInput(f"two targets are named {name!r}")
-            fingerprint = hashlib.sha256(digest.digest() + declaration.model_dump_json().encode()).hexdigest()
-            target = declaration.target.model_copy(update={"fingerprint": fingerprint})
-            functions[name] = function, declaration.model_copy(update={"target": target})
+            names = frozenset(own for own, value in vars(module).items() if value is function)
+            functions[name] = function, fingerprinted(declaration, names, source, neighbours)
     if not functions:
         raise InvalidInput(f"{path.name} has no function decorated with @surro.target")
     return functions

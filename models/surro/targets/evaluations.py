@@ -25,6 +25,10 @@ class Evaluations:
     def failed(self) -> Mask:
         return np.asarray(np.isnan(self.y[:, 0]))
 
+    @property
+    def valued(self) -> Self:
+        return self.take(np.flatnonzero(~self.failed))
+
     def take(self, rows: Indices) -> Self:
         return type(self)(self.x[rows], self.y[rows], self.seconds[rows], [self.errors[row] for row in rows])
 
@@ -43,6 +47,26 @@ class Evaluations:
         return cls(tensors["x"], tensors["y"], tensors["seconds"], json.loads(tensors["errors"].tobytes()))
 
 
+@dataclass(frozen=True)
+class Series:
+    """Evaluations that were made while a function behaved in one way."""
+
+    id: str
+    evaluations: Evaluations  # oldest first
+    vouched: bool = True  # whether they are known to come from this very code
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a job finds in the store."""
+
+    series: Sequence[Series] = ()  # the last to be used comes first
+    before: str | None = None  # the series that was in use before this job first began
+    own: str | None = None  # the one that this job was using when it was interrupted
+    own_calls: int = 0  # that it had begun by then
+    all_calls: int = 0  # of every job
+
+
 class EvaluationStore(Protocol):
     """One job's view of the lasting record of one function's evaluations."""
 
@@ -51,11 +75,10 @@ class EvaluationStore(Protocol):
 
     def release(self) -> None: ...
 
-    def read(self) -> tuple[list[Evaluations], int]:
-        """What is stored, oldest first, and how many calls this job began before it was interrupted."""
+    def read(self) -> Stored: ...
 
-    def write(self, arrived: Evaluations | None, calls: int) -> None:
-        """Store what has arrived, and add to this job's count of calls."""
+    def write(self, series: str | None, arrived: Evaluations | None, calls: int) -> None:
+        """Add what has arrived to a series, which is then the one in use, and add to this job's count of calls.
 
-    def discard(self) -> None:
-        """Drop every stored evaluation: the function has changed."""
+        It must not raise for a fault that may pass: the calls that are running would be lost.
+        """

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from surro.arrays import Array
-from surro.errors import InvalidInput, TrainingFailed
+from surro.errors import InvalidInput, SurroError, TrainingFailed
 from surro.targets.call_statistics import CallStatistics
 from surro.targets.calling import Rows
 from surro.targets.child_process import IMPORT_SECONDS, ChildProcess
@@ -57,7 +57,11 @@ class ProcessPool:
                 request = {"name": self._declaration.target.name, "outputs": self.outputs, "tensors": self._tensors}
                 worker.process.send(request | {"rows": list(worker.rows)})
                 worker.since = time.monotonic()
-            self._listen()
+            try:
+                self._listen()
+            except SurroError:
+                yield self._arrivals()  # they have been paid for all the same
+                raise
         yield self._arrivals()
 
     def close(self) -> None:

@@ -27,6 +27,8 @@ class Declaration(Document):
     workers: Annotated[Integer, Field(ge=1, le=256)] = 1
     timeout: Annotated[Number, Field(gt=0)] | None = None
     version: str | None = None
+    first_format_key: str | None = None
+    """What the store's first format kept this function's evaluations under: a hash of its files' very bytes."""
 
 
 def target(
@@ -46,7 +48,7 @@ def target(
     - `vectorized`: each argument is an array with one value for each point, and so is each result.
     - `workers`: how many calls may run at once, each in its own process.
     - `timeout`: seconds for one call.
-    - `version`: change it when the results change but the source does not, so that stored ones are dropped.
+    - `version`: change it when the results change but the source does not, so that stored ones are set aside.
     """
 
     def declare(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

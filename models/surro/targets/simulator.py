@@ -44,7 +44,7 @@ class Simulator:
         names = [own for own, given in python.parameters(function).items() if given.default is given.empty]
         if declared:
             target, names = declared.target, declared.target.input_names
-            options = declared.model_dump(exclude={"target"}) | {"name": name or target.name}
+            options = declared.model_dump(exclude={"target", "first_format_key"}) | {"name": name or target.name}
             options["vectorized"] |= vectorized
             bounds, outputs = target.inputs if bounds is None else bounds, outputs or target.outputs
         if bounds is None:

@@ -16,6 +16,7 @@ from starlette.routing import compile_path
 import surro
 from surro.errors import suggestion
 from surro_service.api import (
+    evaluations,
     formulas,
     health,
     jobs,
@@ -37,7 +38,7 @@ from surro_service.api.route_policy import PolicyMiddleware, PolicyTable
 from surro_service.settings import ServiceSettings
 from surro_service.store.store import Store
 
-ROUTE_MODULES = (jobs, predict, uploads, targets, formulas, models, open_inference, umbridge, health)
+ROUTE_MODULES = (jobs, predict, uploads, targets, evaluations, formulas, models, open_inference, umbridge, health)
 
 
 def create_app(

@@ -8,6 +8,7 @@ from surro_service.cli import summary
 from surro_service.cli.display import note, say, show_json, show_table, some
 from surro_service.cli.options import Json, Layout, ListByDefault, Url, Yes, connect, grouped
 from surro_service.cli.sources import Source
+from surro_service.errors import Conflict
 
 app = Typer(
     cls=ListByDefault,
@@ -78,3 +79,30 @@ def delete(name: Name, yes: Yes = False, url: Url = None) -> None:
         confirm(f"Delete the target {name}?", abort=True, err=True)
     client.delete_target(name)
     note(f"Deleted the target {name}.")
+
+
+@app.command()
+def evaluations(as_json: Json = False, url: Url = None) -> None:
+    """Count the stored evaluations of each Python target."""
+    found = connect(url).stored_evaluations()
+    rows = [(each.target, f"{each.in_use:,}", f"{each.set_aside:,}", f"{each.bytes / 1e6:,.2f}") for each in found]
+    show_json(found) if as_json else show_table(["target", "in use", "set aside", "MB"], rows)
+
+
+@app.command("delete-evaluations")
+def delete_evaluations(
+    name: Name,
+    only_set_aside: Annotated[bool, Option("--only-set-aside", help="Keep those that are in use.")] = False,
+    yes: Yes = False,
+    url: Url = None,
+) -> None:
+    """Delete a Python target's stored evaluations, for good."""
+    client = connect(url)
+    try:
+        client.delete_evaluations(name, only_set_aside=only_set_aside, confirm=yes)
+    except Conflict as refusal:
+        if (count := refusal.facts.get("evaluations")) is None:
+            raise
+        confirm(f"Delete {count:,} evaluations of {name} for good?", abort=True, err=True)
+        client.delete_evaluations(name, only_set_aside=only_set_aside, confirm=True)
+    note(f"Deleted the evaluations of {name}" + (" that were set aside." if only_set_aside else "."))

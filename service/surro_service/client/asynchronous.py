@@ -28,6 +28,7 @@ from surro_service.client.progress import ProgressLine, is_watched
 from surro_service.client.remote import AsyncRemoteModel, RemotePrediction, Superseded
 from surro_service.client.uploads import Columns, form
 from surro_service.documents import (
+    EvaluationCounts,
     History,
     HistoryPoint,
     ImportFailure,
@@ -138,6 +139,16 @@ class AsyncClient:
     async def delete_target(self, name: str) -> None:
         """Its models stay."""
         await self._connection.request("DELETE", self._connection.address(f"/targets/{segment(name)}"))
+
+    async def stored_evaluations(self) -> list[EvaluationCounts]:
+        """How many are kept for each Python target."""
+        return await self._list(Page[EvaluationCounts], "/evaluations")
+
+    async def delete_evaluations(self, name: str, *, only_set_aside: bool = False, confirm: bool = False) -> None:
+        """For good. Without `confirm=True` nothing is deleted, and `Conflict` says how many would be."""
+        options = {"only_set_aside": only_set_aside, "confirm": confirm}
+        address = self._connection.address(f"/targets/{segment(name)}/evaluations", **options)
+        await self._connection.request("DELETE", address)
 
     # Jobs
 

@@ -42,6 +42,8 @@ class Client(Blocking[AsyncClient]):
     targets = blocking(AsyncClient.targets)
     import_failures = blocking(AsyncClient.import_failures)
     delete_target = blocking(AsyncClient.delete_target)
+    stored_evaluations = blocking(AsyncClient.stored_evaluations)
+    delete_evaluations = blocking(AsyncClient.delete_evaluations)
     train = blocking(AsyncClient.train)
     submit = blocking(AsyncClient.submit)
     wait = blocking(AsyncClient.wait)

@@ -3,9 +3,11 @@
 import logging
 import time
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+import sqlalchemy as sa
 from dbos import DBOS
 
 from surro_service.store import folders
@@ -52,6 +54,8 @@ class Heartbeat:
             self._store.workers.remove(dead)
             folders.sweep(self._own_folder.parent)
         self._take_over()
+        with suppress(sa.exc.SQLAlchemyError):  # the rows stay, and a worker must be able to start without them
+            self._store.evaluations.outbox.flush()
         self._store.loose_files.sweep()
         folders.sweep(self._store.database.data_dir / folders.SCRATCH)
 

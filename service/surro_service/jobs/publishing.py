@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from surro.errors import DamagedModel, SurroError
 from surro.model.file import load
 from surro.model.model import Model
-from surro.targets.evaluations import Evaluations
 from surro.targets.simulator import Simulator
 from surro.training.data.observations import Observations
 from surro.training.fit import Source
 from surro_service.errors import NotFound
 from surro_service.jobs.promotion import Truth, why_not_promote
 from surro_service.store.attempts import Attempt
+from surro_service.store.files import FolderFault
 from surro_service.store.models import Current
 from surro_service.store.store import Store
 
@@ -51,7 +51,7 @@ def _judge(name: str, current: Current, new: Model, source: Source, store: Store
     truth = _truth(source, new)
     try:
         old = load(store.files.read(current.file_key))
-    except (DamagedModel, OSError) as error:
+    except (DamagedModel, FileNotFoundError, FolderFault) as error:
         log.warning("The current version is damaged", extra={"version": current.version, "cause": str(error)})
         try:
             return why_not_promote(new, store.models.card(name, current.version), truth)
@@ -66,7 +66,7 @@ def _judge(name: str, current: Current, new: Model, source: Source, store: Store
 def _truth(source: Source, new: Model) -> Truth:
     if not isinstance(source, Simulator):
         return source
-    if not (parts := source.store.read()[0] if source.store else []):
-        return Observations.of(new.samples.x, new.samples.y)
-    stored = Evaluations.joined(parts)
-    return Observations.of(stored.x, stored.y)
+    for series in source.store.read().series if source.store else ():
+        if series.id == new.card.used.get("evaluation_series"):
+            return Observations.of(series.evaluations.x, series.evaluations.y)
+    return Observations.of(new.samples.x, new.samples.y)

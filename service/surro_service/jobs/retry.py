@@ -22,11 +22,10 @@ def with_retries(action: Callable[[], T]) -> T:
     while True:
         try:
             return action()
-        except (*OUTAGES, OSError, Unavailable) as error:
+        except (*OUTAGES, Unavailable) as error:
             file_faults += not isinstance(error, OUTAGES)
             if file_faults > FILE_RETRIES:
-                cause = error.strerror if isinstance(error, OSError) else "it cannot be reached"
-                raise TrainingFailed(f"The file store kept failing: {cause}.") from error
+                raise TrainingFailed(f"{error} The job waited two minutes for it.") from error
             if not warned:
                 log.warning("Waiting for the store", extra={"cause": str(error.__cause__ or error)})
             warned = True

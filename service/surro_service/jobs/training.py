@@ -1,6 +1,7 @@
 """One attempt at a job: open its target, fit, and publish the model or the reason why there is none."""
 
 import logging
+import os
 from functools import partial
 
 from surro.errors import SurroError, TrainingFailed
@@ -45,7 +46,7 @@ def _source(attempt: Attempt, reporter: Reporter, store: Store, settings: Servic
     if target.kind == "formula":
         return Function.of_formulas(target)
     if target.kind == "python":
-        return open_simulator(target.name, attempt.job, settings, store.database, reporter.check)
+        return open_simulator(target.name, attempt.job, settings, store, reporter.check)
     if attempt.values_key is None:
         return builtins()[target.name]
     try:
@@ -61,4 +62,6 @@ def _explained(error: Exception) -> str:
     log.error("Training raised", exc_info=error)
     if isinstance(error, MemoryError):
         return "Training ran out of memory. Try a smaller network or fewer points."
-    return f"Training failed with an unexpected {type(error).__name__}. The log has the cause, under this job's id."
+    cause = type(error).__name__
+    cause += f" ({os.strerror(error.errno)})" if isinstance(error, OSError) and error.errno else ""
+    return f"Training failed with an unexpected {cause}. The log has the cause, under this job's id."

@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 def run(settings: ServiceSettings, scanning: Path) -> NoReturn:
     """`scanning` is a file to remove once this machine's Python targets are known."""
     store = Store(settings)
-    scanned = scan_targets(settings.targets, with_retries(store.targets.taken_names))
+    scanned = scan_targets(settings.targets, store)
     with held_folder(settings.data_dir / "workers") as own_folder:
         worker = Worker(own_folder.name, settings, store, [queue.COMMON_QUEUE, *map(queue.queue_of, scanned.targets)])
         worker.launch()

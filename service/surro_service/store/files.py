@@ -14,8 +14,16 @@ from surro_service.errors import Unavailable
 from surro_service.settings import ServiceSettings
 from surro_service.store.folders import SCRATCH, held_folder, sweep
 
+_STORE = "The file store"
+
+
+class FolderFault(Unavailable):
+    """The operating system refused to read or write in a folder."""
+
 
 class Files(Protocol):
+    """Every method raises Unavailable for a fault of the store."""
+
     def read(self, key: str) -> bytes:
         """Raises FileNotFoundError for a key that is not there."""
 
@@ -38,6 +46,17 @@ def open_files(settings: ServiceSettings) -> Files:
     raise InvalidInput("SURRO_STORAGE_URL must look like s3://bucket/prefix or file:///path/to/folder")
 
 
+@contextmanager
+def local_faults(what: str, except_for: type[OSError] | tuple[()] = ()) -> Iterator[None]:
+    """Marks a folder's faults as outages, which may pass. An OSError from anywhere else is not the store's."""
+    try:
+        yield
+    except except_for:
+        raise
+    except OSError as error:
+        raise FolderFault(f"{what} cannot be used: {error.strerror or type(error).__name__}.") from error
+
+
 class Folder:
     """Not obstore's LocalStore, which never syncs to disk and leaves a partial file beside the key when killed."""
 
@@ -45,8 +64,10 @@ class Folder:
         self.root = root
 
     def read(self, key: str) -> bytes:
-        return (self.root / key).read_bytes()
+        with local_faults(_STORE, except_for=FileNotFoundError):
+            return (self.root / key).read_bytes()
 
+    @local_faults(_STORE)
     def write(self, key: str, content: bytes | Path) -> None:
         path = self.root / key
         sweep(self.root / SCRATCH)
@@ -62,6 +83,7 @@ class Folder:
         for folder in Path(key).parents:
             _sync(self.root / folder)
 
+    @local_faults(_STORE)
     def delete(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)
 

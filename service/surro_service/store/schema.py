@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Key(sa.TypeDecorator[str]):
@@ -137,7 +137,8 @@ workers = sa.Table(
     sa.Column("import_failures", Json, nullable=False),
 )
 
-# A row is what arrived from a Python function at one moment, and how many calls its job began then.
+# A row is what arrived from a Python function at one moment, and how many calls its job began then. A series
+# holds what the function gave while it behaved in one way; the newest row that names one says which is in use.
 evaluations = sa.Table(
     "evaluations",
     metadata,
@@ -147,5 +148,7 @@ evaluations = sa.Table(
     sa.Column("job", Key, nullable=False),
     sa.Column("calls", sa.Integer, nullable=False),
     sa.Column("data", sa.LargeBinary),
+    sa.Column("series", Key),  # null where a row only counts the calls of a re-check
+    sa.Column("points", sa.Integer, nullable=False, server_default="0"),  # in `data`
     sa.Index("evaluations_by_target", "target"),
 )

@@ -9,6 +9,7 @@ from surro_service.errors import Unavailable
 from surro_service.settings import ServiceSettings
 from surro_service.store.attempts import Attempts
 from surro_service.store.database import Database
+from surro_service.store.evaluations import EvaluationLog
 from surro_service.store.files import open_files
 from surro_service.store.folders import SCRATCH, held_folder
 from surro_service.store.jobs import Jobs
@@ -29,6 +30,7 @@ class Store:
         self.jobs = Jobs(self.database, self.queue, settings.max_queued_jobs)
         self.attempts = Attempts(self.database, self.queue, self.loose_files)
         self.models = Models(self.database, self.loose_files)
+        self.evaluations = EvaluationLog(self.database)
         self.workers = Workers(self.database)
 
     def check(self) -> None:

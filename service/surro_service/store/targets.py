@@ -68,9 +68,7 @@ class Targets:
     def delete(self, name: str) -> None:
         with self._database.exclusive() as connection:
             _refuse_read_only(find(connection, name)[0])
-            unfinished = sa.select(jobs.c.id).where(jobs.c.status.in_(UNFINISHED), jobs.c.target == name)
-            if job := connection.scalar(unfinished.limit(1)):
-                raise Conflict(f"Target {name!r} has unfinished jobs, such as {job}. Wait for them, or cancel them.")
+            refuse_while_training(connection, name)
             self._remove(connection, name)
         self._loose_files.sweep()
 
@@ -87,6 +85,12 @@ def find(connection: sa.Connection, name: str) -> tuple[Target, str | None]:
         return found
     known = [*builtins(), *_stored_names(connection), *python_targets(connection)]
     raise NotFound(f"There is no target named {name[:100]!r}.{suggestion(name, known)}")
+
+
+def refuse_while_training(connection: sa.Connection, name: str) -> None:
+    unfinished = sa.select(jobs.c.id).where(jobs.c.status.in_(UNFINISHED), jobs.c.target == name)
+    if job := connection.scalar(unfinished.limit(1)):
+        raise Conflict(f"Target {name!r} has unfinished jobs, such as {job}. Wait for them, or cancel them.")
 
 
 def _look_up(connection: sa.Connection, name: str) -> tuple[Target, str | None] | None:

@@ -15,6 +15,7 @@ from surro.targets.simulator import Simulator
 from surro.training import budget
 from surro.training.fit import train
 from surro.training.progress import Watcher
+from tests.library.training.stores import EvaluationStore
 
 _X = np.random.default_rng(0).random((300, 2))
 ROWS = _X, np.sin(4 * _X[:, 0]) + 2 * _X.prod(axis=1) + 0.05 * np.random.default_rng(1).standard_normal(300)
@@ -26,26 +27,6 @@ REQUESTS = {
     "fixed_network": ((ROWS,), {"network": {"hidden": [8]}, "optimizer": {"name": "adam", "max_steps": 100_000}}),
     "classifier": (("two_regions",), {"tolerance": 1e-6, "network": {"max_weights": 400}}),
 }
-
-
-class EvaluationStore:
-    def __init__(self, parts=()):
-        self.parts = list(parts)
-
-    def claim(self):
-        return True
-
-    def release(self):
-        pass
-
-    def read(self):
-        return list(self.parts), 0
-
-    def write(self, arrived, calls):
-        self.parts += [arrived] if arrived else []
-
-    def discard(self):
-        self.parts = []
 
 
 def simulate(store, watcher):
@@ -61,7 +42,7 @@ def main(folder):
         surro.fit(*arguments, time_limit=8, watcher=Watcher(on_checkpoint=saved.append), **settings)
         (folder / f"{name}.safetensors").write_bytes(saved[-1].to_bytes())
     simulate(store := EvaluationStore(), Watcher())
-    (folder / "evaluations.safetensors").write_bytes(store.parts[0].joined(store.parts).to_bytes())
+    (folder / "evaluations.safetensors").write_bytes(store.read().series[0].evaluations.to_bytes())
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from surro.training import plan
 from surro.training.fit import train
 from surro.training.progress import Checkpoint, MethodState, Watcher
 from tests.library.training.fitting import fit, true_nrmse, uniform, watcher
-from tests.library.training.frozen_work import REQUESTS, ROWS, SQUARE, EvaluationStore, simulate
+from tests.library.training.frozen_work import REQUESTS, ROWS, SQUARE, simulate
+from tests.library.training.stores import EvaluationStore
 
 FORMATS = sorted((Path(__file__).parent / "frozen").iterdir())
 SLANTED_KINKS = "abs(sin(3*a*b + 2*c)) * cos(a + 4*d*b)", dict.fromkeys("abcd", (-1, 1))
@@ -51,7 +52,8 @@ def test_a_released_checkpoint_is_kept_when_no_time_is_left(folder, name):
 def test_released_evaluations_are_reused(folder):
     stored = Evaluations.from_bytes((folder / "evaluations.safetensors").read_bytes())
     card = simulate(EvaluationStore([stored]), watcher()).card
-    assert (card.tolerance_met, card.evaluations, card.used["stored_evaluations"]) == (True, 4, len(stored))
+    assert (card.tolerance_met, card.used["stored_evaluations"]) == (True, len(stored))
+    assert card.evaluations <= len(stored) / 4
 
 
 @pytest.mark.slow
@@ -119,15 +121,15 @@ def test_a_whole_design_keeps_its_fresh_test_when_repeated_or_resumed_late(limit
     late = Checkpoint(first.network, 30, 1.0, 0, 90.0, (MethodState([0], "fixed_network", {}),))
     again = stored_fit(store, slow, late, **recipe).card
     assert (again.metrics.method, again.metrics.nrmse) == ("fresh", pytest.approx(first.card.metrics.nrmse))
-    assert "deadline" in limit or again.evaluations == 4
+    assert "deadline" in limit or again.evaluations <= 75 / 4
 
 
 def test_a_recheck_during_an_outage_changes_nothing_that_is_stored():
     stored_fit(store := EvaluationStore(), max_evaluations=20, tolerance=10)
-    before = list(store.parts)
+    before = store.count
     with pytest.raises(TrainingFailed, match="ZeroDivisionError"):
         stored_fit(store, lambda a, b: a / 0, max_evaluations=20)
-    assert len(store.parts) == len(before)
+    assert store.count == before
 
 
 @pytest.mark.slow

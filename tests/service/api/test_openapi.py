@@ -49,7 +49,11 @@ def test_every_example_works(new_server):
                 assert server.finished(answer.json())["status"] == "succeeded"
                 server.ask("PUT", "/models/sine_ratio/current", json={"version": 1})
     # The job has ended, and the version is the current one.
-    assert refused == {("post", "/jobs/{id}/cancel"): 409, ("delete", "/models/{name}/versions/{version}"): 409}
+    assert refused == {
+        ("post", "/jobs/{id}/cancel"): 409,
+        ("delete", "/models/{name}/versions/{version}"): 409,
+        ("delete", "/targets/{name}/evaluations"): 404,
+    }
 
 
 def test_generated_requests_get_documented_answers(new_server, tmp_path):

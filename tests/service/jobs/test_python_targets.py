@@ -1,17 +1,22 @@
 import json
 import math
 import shutil
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from surro_service.client import Client
+from surro_service.errors import Conflict
+from tests.service.cli.conftest import Shell
 from tests.service.servers import until
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
-RECHECKS = 4
+QUICK = {"max_evaluations": 30, "tolerance": 0, "time_limit": 1}
 SOURCE = """
-import json, math, time
+import json, math, random, time
 from pathlib import Path
 import surro
 
@@ -26,17 +31,24 @@ def make(name):
             log.seek(0)
             calls = len(log.readlines())
         time.sleep(600 if calls == knobs.get("hang_at") else 0.002)
-        if a > knobs.get("fails_above", 1):
+        while calls == knobs.get("wait_at") and not (FOLDER / f"{name}.go").exists():
+            time.sleep(0.01)
+        if a > knobs.get("fails_above", 1) or random.Random(calls).random() < knobs.get("flaky", 0):
             raise RuntimeError("no convergence")
         return knobs.get("gain", 1) * math.sin(knobs.get("frequency", 1) * a * b)
     return function
 
 tighter, changed, killed, cancelled, retried = map(make, ["tighter", "changed", "killed", "cancelled", "retried"])
+flaky, edited, outage, deleted = map(make, ["flaky", "edited", "outage", "deleted"])
 
 @surro.target(inputs={"a": (0, 1), "b": (1, 2)}, vectorized=True)
 def cheap(a, b):
     return a * b
 """
+
+
+def rechecks(stored):
+    return max(6, stored / 4)
 
 
 class Bench:
@@ -57,6 +69,13 @@ class Bench:
 
     def repeats(self, name):
         return sum(count - 1 for count in Counter(self.calls(name)).values())
+
+    def used(self, job):
+        return self.server.ask("GET", f"/models/{job['model']}/versions/{job['version']}")["used"]
+
+    def counts(self, name):
+        found = [each for each in self.server.listed("/evaluations") if each["target"] == name]
+        return (found[0]["in_use"], found[0]["set_aside"]) if found else None
 
     def value(self, job, *point):
         return self.server.predict(job["model"], [point], version=job["version"])["outputs"][0]
@@ -80,14 +99,14 @@ def test_a_tighter_tolerance_pays_for_no_point_twice(bench):
     second = bench.server.train("tighter", tolerance=1e-3)
     third = bench.server.train("tighter", tolerance=3e-2)
     assert second["tolerance_met"]
-    assert third["evaluations"] == RECHECKS < second["evaluations"]
-    assert len(bench.calls("tighter")) == first["evaluations"] + second["evaluations"] + RECHECKS
-    assert bench.repeats("tighter") == 2 * RECHECKS
+    points = len(set(bench.calls("tighter")))
+    assert len(bench.calls("tighter")) == first["evaluations"] + second["evaluations"] + third["evaluations"]
+    assert bench.repeats("tighter") <= rechecks(first["evaluations"]) + rechecks(points)
 
 
 def test_a_repeated_request_gives_the_same_model_for_a_recheck(bench):
     first, second = (bench.server.train("cheap", tolerance=1e-3) for _ in range(2))
-    assert second["evaluations"] == RECHECKS < first["evaluations"]
+    assert second["evaluations"] <= 300 < first["evaluations"]
     assert bench.value(first, 0.3, 1.1) == bench.value(second, 0.3, 1.1)
 
 
@@ -98,10 +117,16 @@ def test_a_changed_function_is_given_no_stale_values(bench):
 
     bench.set("changed")
     assert trained()[0] == pytest.approx(1, abs=0.05)
+    first, _ = bench.counts("changed")
     bench.set("changed", gain=2)
     gain, warnings = trained()
     assert gain == pytest.approx(2, abs=0.1)
     assert "changed" in warnings
+    assert bench.counts("changed")[1] == first
+    bench.set("changed")
+    gain, warnings = trained()
+    assert (gain, f"agrees with {first} earlier" in warnings) == (pytest.approx(1, abs=0.05), True)
+    bench.set("changed", gain=2)
     (bench.folder / "sim.py").write_text(SOURCE.replace("math.sin", "-math.sin"))
     assert trained()[0] == pytest.approx(-2, abs=0.1)
 
@@ -114,19 +139,77 @@ def test_a_cancel_keeps_what_was_paid_for(bench):
     bench.server.ask("POST", f"/jobs/{job['id']}/cancel")
     assert bench.server.finished(job)["status"] == "cancelled"
     bench.server.train("cancelled", tolerance=1e-2)
-    assert bench.repeats("cancelled") <= RECHECKS + 1
+    assert bench.repeats("cancelled") <= rechecks(20) + 1
 
 
-def test_the_cap_holds_across_a_restart(bench):
-    bench.set("killed", hang_at=20)
+def test_the_cap_and_the_finding_of_a_change_hold_across_a_restart(bench):
+    bench.set("killed", gain=2)
+    before = bench.server.train("killed", **QUICK)["evaluations"]
+    bench.set("killed", hang_at=before + 20)
     job = bench.server.submit("killed", max_evaluations=50, time_limit=2)
-    until(lambda: len(bench.calls("killed")) == 20)
+    until(lambda: len(bench.calls("killed")) == before + 20)
     until(lambda: bench.server.job(job)["evaluations"] >= 20)
     bench.server.kill()
     job = bench.server.start().finished(job)
     assert (job["status"], job["attempts"]) == ("succeeded", 2)
-    assert len(bench.calls("killed")) <= job["evaluations"] <= 50
-    assert bench.repeats("killed") <= RECHECKS + 1
+    assert len(bench.calls("killed")) - before <= job["evaluations"] <= 50
+    assert (bench.used(job)["function_changed"], bench.used(job)["stored_evaluations"] >= 15) == (True, True)
+
+
+def test_calls_that_fail_at_random_set_nothing_aside_and_each_job_checks_other_points(bench):
+    bench.set("flaky", flaky=0.3)
+    bench.server.train("flaky", **QUICK)
+    checked = set()
+    for _ in range(3):
+        before = len(bench.calls("flaky"))
+        assert "function_changed" not in bench.used(bench.server.train("flaky", **QUICK))
+        checked.add(frozenset(bench.calls("flaky")[before:]))
+    assert (bench.counts("flaky"), len(checked)) == ((30, 0), 3)
+
+
+def test_an_edit_of_the_code_sets_evaluations_aside_until_it_is_undone(bench):
+    def reused(source):
+        (bench.folder / "sim.py").write_text(source)
+        return bench.used(bench.server.train("edited", **QUICK))["stored_evaluations"]
+
+    bench.set("edited")
+    assert reused(SOURCE) == 0
+    assert reused(SOURCE.replace("0.002", "0.001")) == 0
+    assert reused(SOURCE.replace("name=name", "name=name, workers=2") + "# A comment.") == 30
+    (bench.folder / "sim.py").write_text(SOURCE)
+
+
+def test_calls_go_on_while_the_database_refuses_their_results(bench):
+    bench.set("outage", wait_at=5)
+    job = bench.server.submit("outage", **QUICK)
+    until(lambda: len(bench.calls("outage")) == 5)
+    with closing(sqlite3.connect(bench.server.data_dir / "surro.db", timeout=20)) as database:
+        database.execute("ALTER TABLE evaluations RENAME TO elsewhere")
+        (bench.folder / "outage.go").touch()
+        job = bench.server.finished(job)
+        database.execute("ALTER TABLE elsewhere RENAME TO evaluations")
+    assert (job["status"], job["evaluations"], bench.repeats("outage")) == ("succeeded", 30, 0)
+    until(lambda: bench.counts("outage") == (30, 0))
+
+
+def test_only_the_user_deletes_evaluations_and_is_asked_first(bench):
+    for gain in (1, 2):
+        bench.set("deleted", gain=gain)
+        bench.server.train("deleted", **QUICK)
+    in_use, _ = bench.counts("deleted")
+    surro = Shell(bench.server.url, bench.folder)
+    assert "deleted" in surro("targets", "evaluations").stdout
+    command = "targets", "delete-evaluations", "deleted", "--only-set-aside"
+    with surro.start(*command) as process:
+        assert "Delete 30 evaluations" in process.communicate("n\n")[1]
+    assert bench.counts("deleted") == (in_use, 30)
+    surro(*command, stdin="y\n")
+    with Client(bench.server.url) as client:
+        with pytest.raises(Conflict, match=f"{in_use} evaluations"):
+            client.delete_evaluations("deleted")
+        assert bench.counts("deleted") == (in_use, 0)
+        client.delete_evaluations("deleted", confirm=True)
+        assert "deleted" not in [each.target for each in client.stored_evaluations()]
 
 
 def test_failures_are_kept_until_a_job_retries_them(bench):

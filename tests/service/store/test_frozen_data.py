@@ -20,3 +20,19 @@ def test_the_data_of_every_release_still_opens(release, new_server, tmp_path):
     assert server.ask("GET", "/models/drag/versions/2")["target"]["name"] == "drag"
     # Two were unfinished: one with a checkpoint, and one on a table.
     assert [server.finished(job)["status"] for job in server.listed("/jobs")] == ["succeeded"] * 6
+
+
+@pytest.mark.parametrize("edited", ["after the upgrade", "before it"])
+def test_a_releases_evaluations_outlive_a_comment_and_more_workers(edited, new_server, tmp_path):
+    """The archive is a backup by 0.1.0 of 40 calls to each target of the `sim.py` that it holds."""
+    shutil.unpack_archive(ROOT / "tests" / "service" / "data" / "0.1.0-python-targets.zip", tmp_path)
+    source = tmp_path / "sim.py"
+    edit = source.read_text().replace("workers=1", "workers=2") + "# A comment."
+    if edited == "before it":
+        source.write_text(edit)
+    server = new_server(data_dir=tmp_path, targets=[source])
+    source.write_text(edit)
+    for name in ["wave"] if edited == "before it" else ["wave", "root"]:
+        job = server.train(name, tolerance=0, max_evaluations=40, time_limit=1)
+        assert server.ask("GET", f"/models/{name}/versions/2")["used"]["stored_evaluations"] == 40
+        assert ("was edited" in " ".join(job["warnings"])) == (edited == "before it")

@@ -2,14 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 from pydantic import JsonValue
-from scipy import stats
 
 from surro.arrays import Array
 from surro.errors import TrainingFailed
@@ -21,14 +19,12 @@ from surro.targets.simulator import Simulator
 from surro.training.budget import Run
 from surro.training.data.observations import Observations, keys
 from surro.training.data.oracles import Oracle
+from surro.training.data.recheck import Recheck
+from surro.training.data.reuse import Reuse, choose_series
+from surro.training.data.space import Space
 
 ALLOWANCE = 240.0  # seconds of calls, when there is no `max_evaluations`
 HOPELESS_CALLS, _HOPELESS_SECONDS = 64, 10.0  # with nothing but failures; the seconds apply from 8 calls up
-Agreement = Literal["same", "noisy", "changed"]
-
-_RECHECKED_POINTS = 4
-FALSE_ALARMS = 0.02  # how often a noisy function that has not changed is taken to have
-_ROUNDING = 1e-13  # as a share of a value: what a sum in another order may change
 
 
 class SimulatorOracle(Oracle):
@@ -46,8 +42,7 @@ class SimulatorOracle(Oracle):
         self._works = False
         self._early_failures: list[Evaluations] = []
         self._reused = 0
-        self._changed = False
-        self._warnings: list[str] = []
+        self._reuse: Reuse | None = None  # settled once the re-check is over, if there is a store
 
     @classmethod
     @contextmanager
@@ -59,7 +54,7 @@ class SimulatorOracle(Oracle):
                 oracle._remember(simulator.paid)
             if simulator.store:
                 oracle._wait_for_turn(simulator.store)
-                oracle._reuse(simulator.store)
+                oracle._take_up(simulator.store)
             yield oracle
         finally:
             oracle._pool.close()
@@ -122,7 +117,7 @@ class SimulatorOracle(Oracle):
         )
 
     def findings(self, stop_reason: StopReason) -> Findings:
-        known, failures, warnings = self._everything(), None, [*self._warnings]
+        known, failures, warnings = self._everything(), None, [*(self._reuse.warnings if self._reuse else ())]
         if len(failed := np.flatnonzero(known.failed)):
             point, error = self.target.point(known.x[failed[0]]), known.errors[failed[0]]
             failures = Failures(count=len(failed), example_inputs=point, example_error=error)
@@ -134,7 +129,9 @@ class SimulatorOracle(Oracle):
         elif stop_reason == "max_evaluations" and self._reused:
             warnings.append(f"{self._reused} stored evaluations counted toward max_evaluations; raise it to add more.")
         used: dict[str, JsonValue] = {"stored_evaluations": self._reused, "seconds_per_evaluation": self.seconds_each}
-        if self._changed:
+        if self._reuse:
+            used["evaluation_series"] = self._reuse.series
+        if self._reuse and self._reuse.changed:
             used["function_changed"] = True
         return Findings(used=used, failures=failures, warnings=warnings)
 
@@ -150,7 +147,7 @@ class SimulatorOracle(Oracle):
         self._slowest = max(self._slowest, float(arrived.seconds.max()))
         self._works |= not arrived.failed.all()
 
-    def _call(self, x: Array, until: float, keep: bool = True) -> Iterator[Evaluations]:
+    def _call(self, x: Array, until: float) -> Iterator[Evaluations]:
         """Results as they arrive, for as many of these points as the cap allows."""
         run, store, counted = self.run, self._simulator.store, self._pool.calls
         if run.elapsed > until:
@@ -159,8 +156,10 @@ class SimulatorOracle(Oracle):
             for arrived in self._pool.evaluate(x, counted + self.cap - run.evaluations):
                 begun, counted = self._pool.calls - counted, self._pool.calls
                 run.count(begun)
-                if store and (begun or (arrived and keep)):
-                    store.write(arrived if keep else None, begun)
+                if store and self._reuse and (begun or arrived):
+                    store.write(self._reuse.series, arrived, begun)
+                elif store and begun:  # a re-check's values belong to no series yet
+                    store.write(None, None, begun)
                 if arrived:
                     self._spent += arrived.seconds.sum() / self._simulator.declaration.workers
                     yield arrived
@@ -187,74 +186,29 @@ class SimulatorOracle(Oracle):
                 self.run.report()
                 time.sleep(0.1)
 
-    def _reuse(self, store: EvaluationStore) -> None:
-        run, (parts, begun) = self.run, store.read()
-        run.recount(begun)
-        if not parts:
-            return None
-        stored = Evaluations.joined(parts)
-        worked = stored.take(np.flatnonzero(~stored.failed))
-        if not worked:  # whatever kept it from working at all may have been mended
-            return store.discard()
-        # A job that was interrupted with no calls or time left has checked or made these evaluations itself.
-        left = self.cap - run.evaluations if not begun or run.elapsed < self.last_call else 0
-        outcome = recheck(worked, left, self._afresh) if left > 0 else "same"
-        if outcome == "changed":
-            self.require_a_value()  # a function that cannot be called just now has not shown that it changed
-            self._changed = True
-            self._warnings.append(
-                f"The function's results have changed, so {len(stored)} stored evaluations were dropped."
-            )
-            return store.discard()
-        if outcome == "noisy":
-            self._warnings.append(
-                "The function is noisy. Its stored evaluations agree with it within that noise, and were reused; "
-                "give it a new `version` after a change that is smaller than the noise."
-            )
-        self._remember(stored)
-        self._reused = len(self._rows)
+    def _take_up(self, store: EvaluationStore) -> None:
+        """Carry on the stored series that still holds, if one does."""
+        run, stored = self.run, store.read()
+        run.recount(stored.own_calls)
+        left = 0 if stored.own and run.elapsed >= self.last_call else self.cap - run.evaluations
+        rng = np.random.default_rng([run.settings.seed, stored.all_calls])  # other points in every job
+        recheck = Recheck(Space.of(self.target), self._afresh, left, self._simulator.declaration.workers, rng)
+        if not (reuse := choose_series(stored, recheck, len(self.target.outputs))):
+            self.require_a_value()
+            raise TrainingFailed(f"no call was left to check the stored evaluations of {self.target.name!r}")
+        self._reuse = reuse
+        store.write(reuse.series, reuse.fresh, 0)
+        if reuse.stored:
+            self._remember(reuse.stored)
+            self._reused = len(self._rows)
+        if reuse.fresh:
+            self._remember(reuse.fresh)
         if run.settings.retry_failures:
             known = self._everything()
             for arrived in self._call(known.x[known.failed], self.last_call):
                 self._remember(arrived)
-        return None
 
-    def _afresh(self, x: Array) -> Array:
-        y, deadline = self.no_values(len(x)), self.run.settings.deadline
-        for arrived in self._call(x, deadline, keep=False):
-            y[[np.flatnonzero((x == point).all(axis=1))[0] for point in arrived.x]] = arrived.y
-        if self.run.elapsed > deadline:
+    def _afresh(self, x: Array) -> Iterator[Evaluations]:
+        yield from self._call(x, self.run.settings.deadline)
+        if self.run.elapsed > self.run.settings.deadline:
             raise TrainingFailed("the deadline passed while stored evaluations were being checked")
-        return y
-
-
-def recheck(stored: Evaluations, calls_left: float, evaluate: Callable[[Array], Array]) -> Agreement:
-    """Whether stored evaluations still hold. A change may hide in a binary or a data file, so a few are made again.
-
-    `stored` all have values. `evaluate` calls the function afresh.
-    """
-    rows = _far_apart(stored.x, int(min(_RECHECKED_POINTS, calls_left)))
-    x, old = stored.x[rows], stored.y[rows]
-    new = evaluate(x)
-    if (lost := np.isnan(new[:, 0])).any() and calls_left >= len(x) + lost.sum():  # it may fail now and then
-        new[lost], calls_left = evaluate(x[lost]), calls_left - lost.sum()
-    slack = _ROUNDING * np.abs(old).max(axis=0)
-    if (np.abs(new - old) <= slack).all():
-        return "same"
-    if np.isnan(new).any() or calls_left < 2 * len(x):
-        return "changed"
-    again = evaluate(x)
-    # Both have the variance of one call's noise, unless the function has changed; then the first is larger.
-    drift, noise = np.square(old - (new + again) / 2).mean(axis=0) / 1.5, np.square(new - again).mean(axis=0) / 2
-    bound = stats.f.isf(FALSE_ALARMS / old.shape[1], len(x), len(x))
-    return "noisy" if (drift <= bound * noise + slack**2).all() else "changed"
-
-
-def _far_apart(x: Array, count: int) -> list[int]:
-    """The newest point, and then each time the farthest from those before, since a change may touch one part alone."""
-    unit = x / np.maximum(np.ptp(x, axis=0), np.finfo(float).tiny)
-    rows, distance = [len(x) - 1], np.full(len(x), np.inf)
-    while len(rows) < min(count, len(x)):
-        distance = np.minimum(distance, np.linalg.norm(unit - unit[rows[-1]], axis=1))
-        rows.append(int(distance.argmax()))
-    return rows
