@@ -100,8 +100,9 @@ def _report(copied: "Copied", as_json: bool) -> None:
     else:
         counts = {"targets": copied.targets, "models": copied.models, "jobs": copied.jobs, "files": copied.files}
         say(f"Copied {', '.join(f'{what}: {count:,}' for what, count in counts.items())}.")
-    if copied.missing_files:
-        raise SurroError(f"All else was copied, but the source has lost these files: {some(copied.missing_files)}.")
+    faults = {"has lost these files": copied.missing_files, "has these files damaged": copied.damaged_files}
+    if found := [f"{fault}: {some(keys)}" for fault, keys in faults.items() if keys]:
+        raise SurroError(f"All else was copied, but the source {'; and '.join(found)}.")
 
 
 def _settings(**options: Any) -> "ServiceSettings":

@@ -108,9 +108,11 @@ def _worker(settings: ServiceSettings, scanning: Path) -> None:
 
 def _check(settings: ServiceSettings, refuse: Connection) -> None:
     """Beside the others, so as not to hold them up: stops the service if its store is out of reach, or too new."""
+    from surro_service.store.soundness import refuse_unfinished_copy
     from surro_service.store.store import Store
 
     try:
+        refuse_unfinished_copy(settings.data_dir)
         Store(settings).check()
     except SurroError as error:
         refuse.send(str(error))
