@@ -12,12 +12,14 @@ from surro.errors import DamagedModel, InvalidInput, OutOfDomain, SurroError, To
 if TYPE_CHECKING:
     from surro.model.file import load
     from surro.model.model import Model
+    from surro.model.rows import Indexed
     from surro.targets.python import target
     from surro.training.fit import fit
 
 __version__ = "0.1.0"
 __all__ = [
     "DamagedModel",
+    "Indexed",
     "InvalidInput",
     "Model",
     "OutOfDomain",
@@ -30,7 +32,13 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `import surro` costs neither torch nor NumPy.
-_HOMES = {"Model": "model.model", "fit": "training.fit", "load": "model.file", "target": "targets.python"}
+_HOMES = {
+    "Indexed": "model.rows",
+    "Model": "model.model",
+    "fit": "training.fit",
+    "load": "model.file",
+    "target": "targets.python",
+}
 
 
 def __getattr__(name: str) -> Any:

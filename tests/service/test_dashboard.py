@@ -295,6 +295,39 @@ def test_the_reader_asks_for_the_decimal_mark(user):
     expect(user.field("Use of x")).to_have_value("input")
 
 
+def test_a_table_is_given_its_groups_and_bounds(user, keyed):
+    rows = [[i // 10, 1 + i // 10 * 0.5, i % 10, (i // 10 + i % 10) / 7] for i in range(60)]
+    rows[3][3] = rows[17][3] = -999
+    user.drop("curves.csv", csv(["batch", "R", "t", "y"], rows))
+    user.field("Use of y").select_option("output")
+    user.sees("Predicts y from batch, R, t", "2 rows: the value of 'y' is -999")
+    user.page.get_by_text("How the rows were sampled").click()
+    user.field("Group by batch").check()
+    user.sees("Predicts y from R, t")
+    user.type({"t sampled to": 5})
+    user.field("t sampled to").press("Enter")
+    user.sees("outside [0.0, 5.0]")
+    user.type({"t sampled to": 12, "Time limit in seconds": 1})
+    user.press("Train")
+    user.press("Open the model", "link")
+    target = keyed.ask("GET", "/targets/curves")
+    assert (target["groups"], target["bounded"]) == (["batch"], ["t"])
+    assert [(each["low"], each["high"]) for each in target["inputs"]] == [(1, 3.5), (0, 12)]
+
+
+def test_typeset_mathematics_names_no_input_unless_it_was_declared(user, keyed):
+    for formula, inputs in {
+        "½·m·v²": ["m", "v"],
+        "π*r^2 + π_1": ["r", "π_1"],
+        "e⁻ˣ * √y + πz²": ["x", "y", "z"],
+    }.items():
+        user.type({"Formula": formula})
+        expect(user.page.locator(".range code")).to_have_text(inputs)
+    keyed.register("declared", "v² * π", **{"v²": (0, 1), "π": (0, 1)})
+    user.open("train?edit=declared")
+    expect(user.page.locator(".range code")).to_have_text(["v²", "π"])
+
+
 def test_an_example_classifier_shows_its_regions(user):
     for name in user.page.locator(".chip").all_inner_texts():
         user.open()

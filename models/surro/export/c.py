@@ -17,6 +17,7 @@ from surro.model.card import Errors
 from surro.model.expression import statements
 from surro.model.model import Model
 from surro.model.network import LOG, ONE_HOT, Decoder, Encoder, Layer, Network
+from surro.targets.rounding import widened
 
 _FUNCTIONS = {"tanh": "tanh", "sin": "sin", "exp": "exp", "sqrt": "sqrt", "abs": "fabs"}
 _ERRORS = "nrmse", "rmse", "max_abs_error", "max_rel_error", "accuracy", "cross_entropy"
@@ -112,17 +113,23 @@ def _declare(network: Network) -> Iterator[str]:
 
 
 def _check(model: Model, prefix: str) -> Iterator[str]:
-    yield from _table("low", model.domain.low)
-    yield from _table("high", model.domain.high)
+    """Leaves the inputs in `at`, where one that passes a bound only by rounding is on it."""
+    low, high = model.domain.low, model.domain.high
+    for name, values in zip(("low", "high", "lowest", "highest"), (low, high, *widened(low, high)), strict=True):
+        yield from _table(name, values)
+    yield f"double at[{len(low)}];"
     yield from _each(
-        len(model.card.inputs), f"if (!{prefix}_is_finite(x[i]) || x[i] < low[i] || x[i] > high[i]) return 1;"
+        len(low),
+        f"if (!{prefix}_is_finite(x[i]) || x[i] < lowest[i] || x[i] > highest[i]) return 1;",
+        "at[i] = x[i] < low[i] ? low[i] : x[i] > high[i] ? high[i] : x[i];",
     )
+    yield "(void)at;"  # a constant model uses no input
     yield from (f"if (x[{i}] != floor(x[{i}])) return 1;" for i, c in enumerate(model.card.inputs) if c.categories)
 
 
 def _encode(encoder: Encoder) -> Iterator[str]:
     for i, (source, kind, origin) in enumerate(zip(encoder.source, encoder.kind, encoder.origin, strict=True)):
-        x = f"x[{source}]"
+        x = f"at[{source}]"
         t = {LOG: f"log(fabs({x} - {origin}))", ONE_HOT: f"({x} == {origin})"}.get(kind, x)
         yield f"features[{i}] = ({t} - {encoder.centre[i]}) * {encoder.scale[i]};"
 

@@ -18,6 +18,7 @@ from surro.model.expression import FUNCTIONS, statements
 from surro.model.file import extra_files
 from surro.model.model import Model
 from surro.model.network import LOG, ONE_HOT, Network, Tensors
+from surro.targets.rounding import widened
 
 _FUNCTIONS = {name: f"torch.{name}" for name in FUNCTIONS}
 _CHECK = (
@@ -53,9 +54,12 @@ def _module_class(*methods: str) -> Callable[[Tensors], torch.jit.ScriptModule]:
 
 def _buffers(model: Model) -> Tensors:
     encoder, decoder = model.network.encoder, model.network.decoder
+    lowest, highest = widened(model.domain.low, model.domain.high)
     arrays: dict[str, NDArray[Any]] = {
         "low": model.domain.low,
         "high": model.domain.high,
+        "lowest": lowest,
+        "highest": highest,
         "continuous": np.array([column.categories is None for column in model.card.inputs]),
         "source": encoder.source.astype(np.int64),
         "origin": encoder.origin,
@@ -77,7 +81,9 @@ def _methods(network: Network) -> Iterator[str]:
     """No size appears in the text, so that most models share it."""
     bodies = {
         "forward": [*_encode(network), *_sum(network), *_decode(network)],
-        "in_domain": ["return ((x >= self.low) & (x <= self.high) & (self.continuous | (x == x.floor()))).all(1)"],
+        "in_domain": [
+            "return ((x >= self.lowest) & (x <= self.highest) & (self.continuous | (x == x.floor()))).all(1)"
+        ],
     }
     for name, body in bodies.items():
         yield "\n    ".join([f"def {name}(self, x: Tensor) -> Tensor:", *_CHECK, *body]) + "\n"

@@ -11,9 +11,12 @@ from typing import Literal
 
 from surro.targets.labels import folded, tidy
 
-NumbersAs = Literal["indices", "numerals", "unknown"]
-"""`indices` is for arrays, which hold nothing but numbers. `numerals` is for values given by name: `cylinders=4` means
-the category "4", and never the fifth; where no category is a numeral, it is as `indices`."""
+NumbersAs = Literal["indices", "numerals", "arguments", "rows", "unknown"]
+"""`indices` is for binary bodies, which hold nothing but numbers. `numerals` is for values given by name: `cylinders=4`
+means the category "4", and never the fifth; where no category is a numeral, it is as `indices`.
+
+By position, a number that could be either names nothing. Any other is as `numerals` among a call's `arguments`, and in
+`rows` is whichever of the two it can be."""
 
 _NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
@@ -29,12 +32,35 @@ def category_indices(
     return [known.get(value, math.nan) for value in values]
 
 
+def numbers_are_indices(categories: Sequence[str]) -> bool:
+    """Whether a row of numbers means the same as in a binary body."""
+    return _by_number(categories, "rows") == _by_number(categories, "indices")
+
+
+def ambiguous_numbers(categories: Sequence[str]) -> dict[float, tuple[str, str]]:
+    """The numbers that spell one category and are the index of another, with those two."""
+    return {
+        number: (categories[index], categories[int(number)])
+        for number, index in _numerals(categories).items()
+        if number != index and number.is_integer() and 0 <= number < len(categories)
+    }
+
+
 def _by_number(categories: Sequence[str], numbers_as: NumbersAs) -> dict[float, int]:
     if numbers_as == "unknown":
         return {}
-    named = numbers_as == "numerals"
-    numerals = {float(text): index for index, text in enumerate(categories) if named and _NUMERAL.fullmatch(text)}
-    return numerals or {index: index for index in range(len(categories))}
+    indices: dict[float, int] = {index: index for index in range(len(categories))}
+    if numbers_as == "indices":
+        return indices
+    numerals = _numerals(categories)
+    if numbers_as == "numerals":
+        return numerals or indices
+    found, either = (indices | numerals if numbers_as == "rows" else numerals or indices), ambiguous_numbers(categories)
+    return {number: index for number, index in found.items() if number not in either}
+
+
+def _numerals(categories: Sequence[str]) -> dict[float, int]:
+    return {float(text): index for index, text in enumerate(categories) if _NUMERAL.fullmatch(text)}
 
 
 def _by_likeness(texts: Iterable[str], categories: Sequence[str]) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """A trained model: a function of the user's inputs that knows where it may be trusted."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
@@ -11,14 +12,16 @@ from surro.errors import InvalidInput, OutOfDomain
 from surro.files import replacing
 from surro.model import derivatives
 from surro.model.card import Card
+from surro.model.categories import numbers_are_indices
 from surro.model.consistency import check_parts
 from surro.model.domain import Domain, Reason
 from surro.model.intervals import Intervals
 from surro.model.kernel.program import Program, machine_code
 from surro.model.network import Network
-from surro.model.prediction import Format, Policy, Prediction
-from surro.model.rows import as_rows, rows_of_call, shaped_like
+from surro.model.prediction import Format, Policy, Prediction, format_named_by
+from surro.model.rows import Indexed, as_rows, rows_of_call, shaped_like
 from surro.model.samples import Samples
+from surro.targets.rounding import snapped
 
 _POLICIES = get_args(Policy)
 _NO_ROWS = np.empty(0, np.int64)
@@ -39,6 +42,7 @@ class Model:
     intervals: Intervals | None = None
     _program: Program = field(init=False)
     _is_box: bool = field(init=False)
+    _takes: Callable[[Any], bool] = field(init=False)  # whether an argument may go to the kernel unread
 
     def __post_init__(self) -> None:
         card, domain = self.card, self.domain
@@ -46,10 +50,12 @@ class Model:
         ranges = np.column_stack([domain.low, domain.high, [bool(column.categories) for column in card.inputs]])
         object.__setattr__(self, "_program", Program(self.network, ranges, len(card.columns), machine_code()))
         object.__setattr__(self, "_is_box", domain.is_box)
+        plain = all(numbers_are_indices(column.categories) for column in card.inputs if column.categories)
+        object.__setattr__(self, "_takes", self._program.takes if plain else lambda _: False)
 
     def __call__(self, /, *x: Any, out_of_domain: Policy = "reject", **named: Any) -> Any:
         """The outputs, or class probabilities: `(rows, columns)`. A lone row gives `(columns,)`, or a number."""
-        ready = len(x) == 1 and not named and self._program.takes(x[0])
+        ready = len(x) == 1 and not named and self._takes(x[0])
         rows = x[0] if ready else rows_of_call(x, named, self.card.inputs)
         return shaped_like(rows, self._evaluate(rows, out_of_domain)[1])
 
@@ -73,7 +79,7 @@ class Model:
         interval: float | None = None,
     ) -> Prediction:
         """The outputs with all that goes with them. A clipped row's extras are those of the point it is clipped to."""
-        rows, y, outside = self._evaluate(x if self._program.takes(x) else as_rows(x, self.card.inputs), out_of_domain)
+        rows, y, outside = self._evaluate(x if self._takes(x) else as_rows(x, self.card.inputs), out_of_domain)
         prediction = Prediction(y, outside)
         if classes := self.card.classes:
             prediction.labels = [classes[index] for index in y.argmax(axis=1).tolist()]
@@ -110,9 +116,12 @@ class Model:
         raise InvalidInput(f"unknown format {format!r}; choose from {', '.join(get_args(Format))}")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the TorchScript file that `surro.load` reads. A reader sees the old file or the new, never a part."""
+        """Writes the format that the suffix names, `.onnx` or `.c`, or else the TorchScript that `surro.load` reads.
+
+        A reader sees the old file or the new, never a part.
+        """
         with replacing(path) as file:
-            file.write(self.export("torchscript"))
+            file.write(self.export(format_named_by(path) or "torchscript"))
 
     def __repr__(self) -> str:
         card, metrics = self.card, self.card.metrics
@@ -139,10 +148,12 @@ class Model:
         x = self._flat(x)
         reasons: dict[Reason, Mask] = {}
         if not clean:
-            as_rows(x, self.card.inputs)  # names a value that is not finite, or no category
+            as_rows(Indexed(x), self.card.inputs)  # names a value that is not finite, or no category
+            given, x = x, snapped(x, self.domain.low, self.domain.high)
             reasons["range"] = np.asarray(self._beyond(x).any(axis=1))
             if policy == "clip":
                 x = x.clip(self.domain.low, self.domain.high)
+            if (x != given).any():
                 y, clean = self._program.run(x)
         outside = self._judge(x, reasons | self.domain.gaps(x), policy)
         return x, y if clean else self._finite(y, "output"), outside

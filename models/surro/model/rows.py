@@ -4,6 +4,7 @@ import math
 import reprlib
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain
 from numbers import Real
@@ -13,40 +14,50 @@ import numpy as np
 
 from surro.arrays import Array
 from surro.errors import InvalidInput, suggestion
-from surro.model.categories import category_indices
+from surro.model.categories import NumbersAs, ambiguous_numbers, category_indices
 from surro.targets.definition import Input
 
 _PLAIN = {float, int, np.float64}  # exact types, which leave out bool
 _LARGEST = sys.float_info.max
 
 
-def as_rows(data: Any, inputs: Sequence[Input], *, indices: bool = True) -> Array:
+@dataclass(frozen=True)
+class Indexed:
+    """Rows in which a category is always its index, as in `model.samples.x`, a binary body or an export."""
+
+    rows: Any
+
+
+def as_rows(data: Any, inputs: Sequence[Input], numbers_as: NumbersAs = "rows") -> Array:
     """Finite values in a C-contiguous array whose last axis follows `inputs`; a category becomes its index.
 
     One row (a list, a 1-D array, a dict of scalars) gives `(inputs,)`. Several (a 2-D array, a list of lists or of
     dicts, a data frame) give `(rows, inputs)`. A dict of arrays is broadcast, and gives their shape + `(inputs,)`.
-    Without `indices`, a category must be given as its text.
+    `numbers_as` says what a number that is given by position means for a category.
     """
+    if type(data) is Indexed:
+        data, numbers_as = data.rows, "indices"
     if (row := _plain_row(data, inputs)) is not None:
         return row
     if isinstance(data, list | tuple):
         if len(data) == 1 and (row := _plain_row(data[0], inputs)) is not None:
             return row[None]
         if data and not _is_row(data[0]):
-            return _from_lists([data], inputs, indices).ravel()
-        return _from_lists(data, inputs, indices)
+            return _from_lists([data], inputs, numbers_as).ravel()
+        return _from_lists(data, inputs, numbers_as)
     if hasattr(data, "columns"):
         if len({*map(str, data.columns)}) < len(data.columns):
             raise InvalidInput("the data frame has two columns of the same name")
-        return _from_columns({str(name): data[name] for name in data.columns}, inputs, indices)
+        return _from_columns({str(name): data[name] for name in data.columns}, inputs, _by_name(numbers_as))
     if _is_named(data):
-        return _from_columns(dict(data), inputs, indices)
+        return _from_columns(dict(data), inputs, _by_name(numbers_as))
     x = _as_array(data)
     if x.dtype.names:
-        return _from_columns({name: x[name] for name in x.dtype.names}, inputs, indices)
+        return _from_columns({name: x[name] for name in x.dtype.names}, inputs, _by_name(numbers_as))
     if x.ndim > 2:
         raise InvalidInput(f"expected one row or a 2-D array of rows, but got an array of shape {x.shape}")
-    return _from_array(x, inputs, indices) if x.ndim == 2 else _from_array(x.reshape(1, -1), inputs, indices).ravel()
+    rows = _from_array(x if x.ndim == 2 else x.reshape(1, -1), inputs, numbers_as)
+    return rows if x.ndim == 2 else rows.ravel()
 
 
 def rows_of_call(x: tuple[Any, ...], named: dict[str, Any], inputs: Sequence[Input]) -> Array:
@@ -59,7 +70,8 @@ def rows_of_call(x: tuple[Any, ...], named: dict[str, Any], inputs: Sequence[Inp
         return as_rows(x[0], inputs)
     if len(x) != len(inputs):
         raise _wrong_width(0, len(x), [column.name for column in inputs])
-    return as_rows({column.name: values for column, values in zip(inputs, x, strict=True)}, inputs)
+    named = {column.name: values for column, values in zip(inputs, x, strict=True)}
+    return _from_columns(named, inputs, "arguments") if (row := _plain_row(named, inputs)) is None else row
 
 
 def shaped_like(rows: Array, values: Array) -> Any:
@@ -83,6 +95,10 @@ def _plain_row(data: Any, inputs: Sequence[Input]) -> Array | None:
     return np.array(values, np.float64)
 
 
+def _by_name(numbers_as: NumbersAs) -> NumbersAs:
+    return "numerals" if numbers_as == "rows" else numbers_as
+
+
 def _is_named(data: Any) -> bool:
     """Whether it is a dict, or a series whose index holds names."""
     return isinstance(data, Mapping) or (hasattr(data, "keys") and all(isinstance(key, str) for key in data.keys()))  # noqa: SIM118
@@ -99,14 +115,16 @@ def _as_array(data: Any) -> np.ndarray[Any, Any]:
     return np.array(data, object) if isinstance(data, list | tuple) else np.asarray(data)
 
 
-def _from_lists(rows: Sequence[Any], inputs: Sequence[Input], indices: bool) -> Array:
+def _from_lists(rows: Sequence[Any], inputs: Sequence[Input], numbers_as: NumbersAs) -> Array:
     if set(map(type, rows)) <= {list, tuple} and set(map(len, rows)) == {len(inputs)}:
-        values, named = list(chain.from_iterable(rows)), False
+        values = list(chain.from_iterable(rows))
     else:
         names = dict.fromkeys(column.name for column in inputs)
         values = [value for number, row in enumerate(rows) for value in _in_order(row, names, number)]
-        named = any(map(_is_named, rows))
-    return _from_array(_narrowed(values).reshape(len(rows), len(inputs)), inputs, indices, named)
+        if any(map(_is_named, rows)):
+            mixed = numbers_as == "rows" and not all(map(_is_named, rows))
+            numbers_as = "arguments" if mixed else _by_name(numbers_as)
+    return _from_array(_narrowed(values).reshape(len(rows), len(inputs)), inputs, numbers_as)
 
 
 def _narrowed(values: list[Any]) -> np.ndarray[Any, Any]:
@@ -150,19 +168,19 @@ def _listed(names: Sequence[str], most: int = 20) -> str:
     return ", ".join(map(repr, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def _from_array(x: np.ndarray[Any, Any], inputs: Sequence[Input], indices: bool, named: bool = False) -> Array:
+def _from_array(x: np.ndarray[Any, Any], inputs: Sequence[Input], numbers_as: NumbersAs) -> Array:
     if x.shape[1] != len(inputs):
         raise _wrong_width(0, x.shape[1], [column.name for column in inputs])
     if x.dtype.kind in "fiu" and not any(column.categories for column in inputs):
         rows = np.require(x, np.float64, ["C", "A"])
         if np.isfinite(rows).all():
             return rows
-    return _side_by_side([_column(x[:, i], column, indices, named) for i, column in enumerate(inputs)])
+    return _side_by_side([_column(x[:, i], column, numbers_as) for i, column in enumerate(inputs)])
 
 
-def _from_columns(columns: Mapping[Any, Any], inputs: Sequence[Input], indices: bool) -> Array:
+def _from_columns(columns: Mapping[Any, Any], inputs: Sequence[Input], numbers_as: NumbersAs) -> Array:
     _check_names(columns, dict.fromkeys(column.name for column in inputs), "")
-    values = [_column(_as_array(columns[column.name]), column, indices, named=True) for column in inputs]
+    values = [_column(_as_array(columns[column.name]), column, numbers_as) for column in inputs]
     shapes = {column.name: array.shape for column, array in zip(inputs, values, strict=True) if array.size != 1}
     try:
         return _side_by_side(values)
@@ -174,9 +192,9 @@ def _side_by_side(columns: list[Array]) -> Array:
     return np.ascontiguousarray(np.stack(np.broadcast_arrays(*columns), axis=-1))
 
 
-def _column(values: np.ndarray[Any, Any], column: Input, indices: bool, named: bool) -> Array:
+def _column(values: np.ndarray[Any, Any], column: Input, numbers_as: NumbersAs) -> Array:
     if column.categories:
-        return _categories(values, column, indices, named)
+        return _categories(values, column, numbers_as)
     if values.dtype.kind == "O":
         values = _narrowed(values.ravel().tolist()).reshape(values.shape)
     if values.dtype.kind in "fiu":
@@ -201,16 +219,26 @@ def _number(value: Any) -> float:
         return math.nan
 
 
-def _categories(values: np.ndarray[Any, Any], column: Input, indices: bool, named: bool) -> Array:
+def _categories(values: np.ndarray[Any, Any], column: Input, numbers_as: NumbersAs) -> Array:
     categories = column.categories or []
     keys = values.ravel().tolist()
     if values.dtype.kind not in "fiu":
         keys = [key if type(key) is str else _text_or_number(key) for key in keys]
-    found = category_indices(keys, categories, ("numerals" if named else "indices") if indices else "unknown")
-    numbers = np.array(found, dtype=np.float64).reshape(values.shape)
-    or_index = " (or its index)" if indices and not named else ""
+    numbers = np.array(category_indices(keys, categories, numbers_as), dtype=np.float64).reshape(values.shape)
+    if numbers_as in ("rows", "arguments") and (unread := np.isnan(numbers)).any():
+        _refuse_ambiguous(keys[row := int(unread.argmax())], row, column)
+    or_index = " (or its index)" if numbers_as in ("rows", "indices") else ""
     _refuse_gaps(numbers, values, column, f"one of {_listed(categories)}{or_index}")
     return numbers
+
+
+def _refuse_ambiguous(value: Any, row: int, column: Input) -> None:
+    if either := ambiguous_numbers(column.categories or []).get(value):
+        message = (
+            f"row {row}, input {column.name!r}: {value:g} may be the category {either[0]!r}, or the index of "
+            f"{either[1]!r}. Give the category as text, or the inputs by name; or wrap rows of indices in surro.Indexed"
+        )
+        raise InvalidInput(message, row=row, input=column.name)
 
 
 def _text_or_number(value: Any) -> str | float:

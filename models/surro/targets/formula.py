@@ -5,7 +5,6 @@ Python's would refuse an input named `lambda`, give `^` the wrong precedence and
 """
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
@@ -26,17 +25,10 @@ from surro.targets.operations import (
     POWER,
     Operation,
 )
+from surro.targets.tokens import tokens_of
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 64
-
-_DIGITS = r"[0-9]+(?:_[0-9]+)*"
-_TOKEN = re.compile(
-    rf"(?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][+-]?[0-9]+)?)"
-    r"|(?P<name>(?:(?:np|numpy|math)\.)?[^\W\d]\w*)"
-    r"|(?P<sign>\*\*|//|[<>=!]=|\S)"
-)
-_TYPESET = str.maketrans("−–×·÷", "--**/")  # as pasted from a paper; one for one, so positions hold
 
 # An input's index, a constant, or an operation and how many values it takes from the stack.
 Instruction = int | float | tuple[Operation, int]
@@ -69,8 +61,7 @@ class _Parser:
     """Recursive descent, which appends to `program` as it goes."""
 
     def __init__(self, text: str, inputs: Sequence[str]) -> None:
-        found = _TOKEN.finditer(text.translate(_TYPESET))
-        self.tokens = [(m.lastgroup, m[m.lastgroup or 0], m.start() + 1) for m in found] + [("end", "", len(text) + 1)]
+        self.tokens = tokens_of(text, set(inputs))
         self.inputs = list(inputs)
         self.at = 0
         self.depth = 0
@@ -84,7 +75,7 @@ class _Parser:
 
     @property
     def next(self) -> str:
-        return self.tokens[self.at][1]
+        return self.tokens[self.at].text
 
     def take(self, *texts: str) -> bool:
         found = self.next in texts
@@ -102,7 +93,7 @@ class _Parser:
             start = len(self.program)
             self.level(index + 1)
             if operation in (AND, OR) and not (self.is_condition(start - 1) and self.is_condition(-1)):
-                self.fail(f"{self.tokens[sign][1]!r} lacks a comparison on each side", sign)
+                self.fail(f"{self.tokens[sign].text!r} lacks a comparison on each side", sign)
             right = self.program[start:] if LEVELS[index] is COMPARISONS else []
             self.program += [(operation, 2), (AND, 2)] if middle else [(operation, 2)]
             middle = right
@@ -123,8 +114,16 @@ class _Parser:
             self.program.append((NEGATE, 1))
         elif self.take("+"):
             self.signed()
+        elif self.take("√"):
+            self.signed()
+            self.program.append((FUNCTIONS["sqrt"], 1))
         else:
             self.atom()
+            if self.tokens[self.at].kind == "raised":  # binds tighter than ^, so x²^3 is (x²)^3
+                self.at += 1
+                self.level(0)
+                self.close()
+                self.program.append((POWER, 2))
             if self.take("^", "**"):
                 self.signed()
                 self.program.append((POWER, 2))
@@ -182,5 +181,5 @@ class _Parser:
         self.fail("syntax error", self.at, f" Expected {what}, but found {found}.")
 
     def fail(self, what: str, token: int, hint: str = "") -> NoReturn:
-        position = self.tokens[token][2]
+        position = self.tokens[token].position
         raise InvalidInput(f"{what} at position {position}.{hint}", position=position)

@@ -32,7 +32,7 @@ def _where(condition: Array, then: Array, otherwise: Array) -> Array:
     return np.where(np.isnan(condition), np.nan, np.where(condition != 0, then, otherwise))
 
 
-CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau}
+CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e, "tau": math.tau}
 NEGATE = Operation(np.negative)
 # As in Python, the right side counts only where the left leaves the answer open: x > 0 and log(x) > 1.
 AND = Operation(lambda a, b: _where(a, b, a), 2, 2)

@@ -2,6 +2,7 @@
 
 The quick way reads the body with msgspec and packs its rows with `struct`. Both accept only what is plainly right.
 Whatever they refuse is read again by pydantic and the library, which are slower but say exactly what is wrong.
+Of a key that is given twice msgspec keeps the last, so the keys that it found are counted against the text's colons.
 """
 
 import reprlib
@@ -100,7 +101,7 @@ class JsonCall:
         for number, row in enumerate(rows):
             if type(row) is not kind:
                 raise InvalidInput(f"row {number}: expected {words}, but got {reprlib.repr(row)}; {_FORMS}", row=number)
-        return as_rows(rows, served.model.card.inputs, indices=False)
+        return as_rows(rows, served.model.card.inputs, "unknown")
 
 
 class _Unchecked(list[Any]):
@@ -115,13 +116,24 @@ def read_json(body: Body) -> JsonCall:
         request = msgspec.structs.astuple(_REQUEST.decode(body))
     except (msgspec.DecodeError, UnicodeDecodeError):
         return JsonCall(*_read_carefully(body))
-    return JsonCall(_options(*request[1:]), request[0])
+    options, fields = _options(*request[1:])
+    if colons := body.count(b":") - fields:
+        _refuse_duplicates(body, request[0], colons)
+    return JsonCall(options, request[0])
+
+
+def _refuse_duplicates(text: Body, rows: list[Any], colons: int) -> None:
+    """`colons` should be one for each key of a row. Any more are in strings, or follow a duplicate."""
+    named = bool(rows) and type(rows[0]) is dict  # rows of both forms are refused later
+    if colons != (sum(map(len, rows)) if named else 0):
+        parse_json(text)
 
 
 @lru_cache(4096, typed=True)
-def _options(*values: object) -> PredictOptions:
+def _options(*values: object) -> tuple[PredictOptions, int]:
+    """And how many fields the request has."""
     given = {name: value for name, value in zip(_OPTIONS, values, strict=True) if value is not msgspec.UNSET}
-    return validated(PredictOptions, given)
+    return validated(PredictOptions, given), len(given) + 1
 
 
 def _read_carefully(body: Body) -> tuple[PredictOptions, _Unchecked]:
@@ -137,9 +149,11 @@ def _read_carefully(body: Body) -> tuple[PredictOptions, _Unchecked]:
 
 def _decoded(chunk: bytes) -> list[Any]:
     try:
-        return _ROWS.decode(chunk)
+        rows = _ROWS.decode(chunk)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return _Unchecked(parse_json(chunk))
+    _refuse_duplicates(chunk, rows, chunk.count(b":"))
+    return rows
 
 
 def _in_order(rows: list[Any], names: list[str]) -> Iterable[Iterable[object]]:

@@ -9,6 +9,7 @@ from surro.arrays import Array
 from surro.errors import TooLarge
 from surro.model.model import Model
 from surro.model.prediction import Prediction
+from surro.model.rows import Indexed
 from surro.model.samples import Samples
 from surro_service.api import metrics
 from surro_service.prediction import MAX_ROWS, MAX_VALUES, PredictOptions
@@ -49,8 +50,9 @@ class Served:
         if values > MAX_VALUES:
             message = f"the answer would hold {values:,} numbers, and the limit is {MAX_VALUES:,}; send fewer rows"
             raise TooLarge(message, limit=MAX_VALUES)
+        rows = x if self.row else Indexed(x)
         prediction = self.model.predict(
-            x, options.out_of_domain, jacobian=options.jacobian, hessian=options.hessian, interval=options.interval
+            rows, options.out_of_domain, jacobian=options.jacobian, hessian=options.hessian, interval=options.interval
         )
         self._rows.inc(len(x))
         if outside := len(prediction.out_of_domain_rows):

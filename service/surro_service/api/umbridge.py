@@ -154,7 +154,8 @@ async def _answer(request: Request, body: BridgePoint, output: Callable[[Any], A
         return answer
 
     options = PredictOptions(model=body.name, **dict(body.config or ()), **asked)
-    return await predictor_of(request).predict(served, as_rows(body.input, served.model.card.inputs), options, write)
+    x = as_rows(body.input, served.model.card.inputs, "indices")
+    return await predictor_of(request).predict(served, x, options, write)
 
 
 def _applied(derivatives: Array, **vectors: list[float]) -> Any:

@@ -17,14 +17,16 @@ from surro.targets.definition import Target
 from surro.targets.tables.documents import Preview, Reading
 from surro.targets.tables.limits import MAX_FILE_BYTES
 from surro_service.api import table_reader
+from surro_service.api.bodies import parse_json
 from surro_service.api.forms import MAX_FIELD_BYTES, receive_form
 from surro_service.api.parameters import TheStore
 from surro_service.api.problems import validated
 from surro_service.api.route_policy import RoutePolicy
 from surro_service.errors import Unavailable
+from surro_service.ranges import read_ranges
 
 MAX_READING_SECONDS = 300
-REPEATED = ("outputs", "inputs", "categorical", "missing")
+REPEATED = ("outputs", "inputs", "categorical", "missing", "groups", "bounds")
 
 router = APIRouter(tags=["targets"])
 _POLICY = RoutePolicy(max_body_bytes=MAX_FILE_BYTES + MAX_FIELD_BYTES, streams_body=True)
@@ -43,6 +45,7 @@ def _described(*required: str) -> dict[str, Any]:
     for name, field in Upload.model_json_schema()["properties"].items():
         fields[name] = field.pop("anyOf", [{}])[0] | {key: value for key, value in field.items() if key != "default"}
         fields[name] |= {"items": {"type": "string"}} if name in REPEATED else {}
+    fields["bounds"]["description"] = 'The ranges that were sampled: each as `x=0:1`, or all as `{"x": [0, 1]}`.'
     fields["file"] = {"type": "string", "format": "binary"}
     schema = {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
     return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
@@ -85,6 +88,9 @@ async def _receive(request: Request, folder: Path, *required: str) -> Upload:
             raise InvalidInput(f"{name[:100]}: give it once, not {len(values)} times")
         if given := [value for value in values if value]:  # a web form sends the fields that were left empty
             fields[name] = given if name in REPEATED else given[0]
+    if texts := fields.get("bounds"):
+        is_json = len(texts) == 1 and texts[0].startswith("{") and texts[0].rstrip().endswith("}")
+        fields["bounds"] = parse_json(texts[0].encode()) if is_json else read_ranges(texts, "bounds")
     upload = validated(Upload, fields, "file")
     if absent := [name for name in required if name not in fields]:
         raise InvalidInput(f"{' and '.join(absent)}: required. POST /targets/preview lists the file's columns")

@@ -130,7 +130,8 @@ def export(
       surro export sinc.pt sinc.c
     """
     from surro.files import replacing
-    from surro_service.client.asynchronous import SUFFIXES, format_of
+    from surro.model.prediction import SUFFIXES
+    from surro_service.client.asynchronous import format_of
 
     format = format or ("torchscript" if file in (None, "-") else format_of(file or ""))
     content = open_model(model, version, url)[0].export(format)

@@ -50,6 +50,7 @@ def predict(
     A table comes out as CSV, with the answers after its own columns.
     """
     from surro.files import replacing
+    from surro.model.rows import Indexed
     from surro.targets.tables.documents import Reading
     from surro_service.cli import answers
     from surro_service.cli.batches import read_batches
@@ -68,7 +69,8 @@ def predict(
             added = len(about.columns) * (3 + jacobian * len(inputs))
             grids = read_batches(stack.enter_context(opened(rows[0])), inputs, reading, added)
         ask = partial(function.predict, out_of_domain=out_of_domain, jacobian=jacobian, interval=interval)
-        batches = answers.answer(grids, inputs, about.outputs, reading, ask, flagged=out_of_domain != "reject")
+        flagged = out_of_domain != "reject"
+        batches = answers.answer(grids, inputs, about.outputs, reading, lambda x: ask(Indexed(x)), flagged)
         file = stack.enter_context(replacing(save) if save else nullcontext(sys.stdout.buffer))
         if as_json:
             facts = {"model": model, "version": getattr(about, "version", None), "tolerance_met": about.tolerance_met}

@@ -18,13 +18,13 @@ from surro.schema import NAME_PATTERN
 from surro_service.cli.display import some
 from surro_service.cli.options import Layout, given
 from surro_service.errors import Conflict
+from surro_service.ranges import RANGE, read_ranges
 
 if TYPE_CHECKING:
     from surro.targets.definition import Target
     from surro_service.client import Client
 
 _NAME = re.compile(NAME_PATTERN)
-_RANGE = re.compile(r"(?P<name>.+)=(?P<low>[^:]+):(?P<high>[^:]+)(?::(?P<scale>log|linear))?")
 _EQUATION = re.compile(r"(?P<name>[^=<>!]+)=(?!=)(?P<formula>.*)", re.DOTALL)
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".data", ".xls", ".xlsx", ".ods", ".parquet", ".json", ".jsonl"}
 
@@ -55,7 +55,8 @@ class Source:
         str | None, Option("--name", metavar="NAME", help="Default: the file's name, or the formula's output's.")
     ] = None
     missing: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="What a table has in place of a missing value. Repeat it.")
+        list[str] | None,
+        Option(metavar="TEXT", help="What a table has for a missing value. Repeat it. 'none' keeps -999 and the like."),
     ] = None
     categorical: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A table's column whose numbers are labels. Repeat it.")
@@ -63,15 +64,28 @@ class Source:
     header: Annotated[
         bool | None, Option("--header/--no-header", help="Whether a table starts with names. Default: detected.")
     ] = None
+    groups: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A table's column whose rows are held out together, or 'none'. Repeat it."),
+    ] = None
+    bounds: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=LOW:HIGH", help="The range in which a table's input was sampled. Repeat it."),
+    ] = None
 
     @property
     def kind(self) -> Literal["formula", "table", "name"]:
         if self.what == "-" or self._is_file():
             return "table"
+        if self.groups or self.bounds:
+            raise InvalidInput("--groups and --bounds go with a table's file, and its -o COLUMN.")
         return "name" if _NAME.fullmatch(self.what) and not self.inputs else "formula"
 
     def reading(self, layout: Layout) -> dict[str, Any]:
-        return layout.given() | given(missing=self.missing, categorical=self.categorical, header=self.header)
+        bounds = read_ranges(self.bounds, "--bounds") if self.bounds else None
+        return layout.given() | given(
+            missing=self.missing, categorical=self.categorical, header=self.header, groups=self.groups, bounds=bounds
+        )
 
     def formulas(self) -> "Target":
         from surro.targets.equations import formula_target
@@ -81,14 +95,14 @@ class Source:
                 f"{self.what[:100]!r} is neither a target's name nor a file. "
                 "If it is a formula, give each input its range, as in -i x=0:1."
             )
-        bounds = _by_name("input", [_range(text) for text in self.inputs])
+        bounds = read_ranges(self.inputs, "-i")
         parts = [part.strip() for part in self.what.split(";") if part.strip()]
         equations = [_EQUATION.fullmatch(part) for part in parts]
         if not any(equations) and len(parts) < 2:
             return formula_target(self.name or "formula", "".join(parts), bounds)
         if not all(equations):
             raise InvalidInput("with several formulas, name each one's output: 'a = x + y; b = x * y'.")
-        formulas = _by_name("output", [(each["name"].strip(), each["formula"].strip()) for each in equations if each])
+        formulas = _by_name([(each["name"].strip(), each["formula"].strip()) for each in equations if each])
         return formula_target(self.name or _as_name(next(iter(formulas))), formulas, bounds)
 
     @property
@@ -120,10 +134,11 @@ class Source:
             raise Conflict(f"{fault}. Give {options}.") from None
 
     def _is_file(self) -> bool:
-        if any(_RANGE.fullmatch(text) for text in self.inputs or ()):
+        if any(RANGE.fullmatch(text) for text in self.inputs or ()):
             if self.outputs:
                 raise InvalidInput(
-                    "-o picks a table's column, and ranges are for a formula: name its output as 'y = ...'."
+                    "-o picks a table's column, and ranges are for a formula: name its output as 'y = ...'. "
+                    "A table's ranges go in --bounds."
                 )
             return False
         return bool(self.outputs) or Path(self.what).suffix.lower() in _TABLE_SUFFIXES
@@ -143,19 +158,10 @@ def copied(stream: io.BufferedIOBase) -> Iterator[Path]:
         yield Path(copy.name)
 
 
-def _range(text: str) -> tuple[str, tuple[Any, ...]]:
-    if match := _RANGE.fullmatch(text):
-        try:
-            return match["name"].strip(), (float(match["low"]), float(match["high"]), *filter(None, [match["scale"]]))
-        except ValueError:
-            pass
-    raise InvalidInput(f"-i {text}: write NAME=LOW:HIGH with two numbers, as in -i x=0:1 or -i k=1e-6:1:log.")
-
-
-def _by_name(what: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _by_name(pairs: list[tuple[str, str]]) -> dict[str, str]:
     names = [name for name, _ in pairs]
     if repeated := [name for name in names if names.count(name) > 1]:
-        raise InvalidInput(f"the {what} {repeated[0]!r} is given twice.")
+        raise InvalidInput(f"the output {repeated[0]!r} is given twice.")
     return dict(pairs)
 
 

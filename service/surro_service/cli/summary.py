@@ -68,6 +68,8 @@ def note_reading(target: "Target") -> None:
     if target.kind != "table":
         return
     note(f"Read {target.rows:,} rows, to predict {some(target.output_names)} from {some(target.input_names, 12)}.")
+    if target.groups:
+        note(f"  Rows with the same {some(target.groups)} are held out together.")
     for column in target.dropped_columns:
         note(f"  Left out the column {column.name!r}: {column.reason}")
     note_dropped(target.dropped_rows)

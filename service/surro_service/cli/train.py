@@ -180,10 +180,12 @@ def _local_source(source: Source, layout: Layout) -> "Function | Table":
 
 def _destination(save: Path | None, name: str, source: str) -> Path:
     """Checked before training, so that no work is lost to a mistyped path."""
+    from surro.model.prediction import format_named_by
+
     path = save or Path(f"{name}.pt")
     if save is None and path.exists():
         raise InvalidInput(f"{path} exists. Give --save {path} to replace it, or another file's name.")
-    if path.suffix in (".onnx", ".c"):
+    if format_named_by(path) not in (None, "torchscript"):
         raise InvalidInput(
             f"--save writes a model file, such as {path.stem}.pt; `surro export` makes {path} from that."
         )

@@ -16,7 +16,7 @@ from pydantic_core import to_json
 
 from surro.errors import InvalidInput
 from surro.files import replacing
-from surro.model.prediction import Format, Policy
+from surro.model.prediction import SUFFIXES, Format, Policy, format_named_by
 from surro.targets.definition import Target
 from surro.targets.equations import formula_target
 from surro.targets.python import Bounds
@@ -47,8 +47,6 @@ PAGE_ITEMS = 200
 POLL_SECONDS, WATCHED_POLL_SECONDS = 20.0, 0.2
 OUTAGE_SECONDS = 60.0  # a job outlives a restart of the server, and so does the wait for it
 READING_SECONDS = 600.0  # for the server to read a large table
-
-SUFFIXES: dict[Format, str] = {"torchscript": ".pt", "onnx": ".onnx", "c": ".c"}
 
 Item = TypeVar("Item")
 
@@ -108,7 +106,7 @@ class AsyncClient:
         **reading: Any,
     ) -> Target:
         """Make a target of a table: a file's path, its bytes or a data frame. A column is its name or its position from
-        1. `reading` may hold `delimiter`, `decimal`, `skip_rows`, `missing` and `sheet`."""
+        1. `reading` holds the other fields of `Reading`, such as `groups`, `bounds`, `decimal` and `missing`."""
         address = self._connection.address("/targets/upload")
         with form(table, name=segment(name), outputs=outputs, inputs=inputs, replace=replace, **reading) as body:
             return await self._connection.document(
@@ -308,9 +306,8 @@ class AsyncClient:
 
 
 def format_of(path: str | os.PathLike[str]) -> Format:
-    for format, suffix in SUFFIXES.items():
-        if Path(path).suffix.lower() == suffix:
-            return format
+    if format := format_named_by(path):
+        return format
     raise InvalidInput(f"give the format, or end {os.fspath(path)!r} in one of {', '.join(SUFFIXES.values())}")
 
 

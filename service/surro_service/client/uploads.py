@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from surro.errors import InvalidInput
+from surro.targets.tables.documents import NONE, reading_of
 
 Columns = str | int | Sequence[str | int]
 
@@ -15,7 +16,15 @@ Columns = str | int | Sequence[str | int]
 @contextmanager
 def form(table: Any, **fields: Any) -> Iterator[dict[str, Any]]:
     """Arguments for an httpx request. A file is sent as it is read, never held whole."""
-    data = {name: _texts(name, value) for name, value in fields.items() if value is not None}
+    data = {name: _texts(name, value) for name, value in fields.items() if value is not None and name != "bounds"}
+    if data.get("groups") == []:
+        data["groups"] = [NONE]
+    if ranges := reading_of({name: fields.get(name) for name in ("inputs", "bounds")}).bounds:
+        data["bounds"] = [
+            f"{each.name}={each.low}:{each.high}" + f":{each.scale}" * bool(each.scale) for each in ranges
+        ]
+    if not isinstance(table, str | os.PathLike | bytes):  # as in the library, a data frame's numbers are values
+        data["missing"] = [*data.get("missing", []), NONE]
     with _opened(table) as file:
         yield {"data": data, "files": {"file": ("table", file)}}
 
@@ -23,7 +32,7 @@ def form(table: Any, **fields: Any) -> Iterator[dict[str, Any]]:
 def _texts(name: str, value: Any) -> list[str]:
     values = [value] if isinstance(value, str | int | float) else list(value)
     # A form has only text, and the leading zero keeps position 2 from being taken for a column named "2".
-    positions = name in ("inputs", "outputs", "categorical", "sheet")
+    positions = name in ("inputs", "outputs", "categorical", "groups", "sheet")
     return [f"0{each}" if positions and isinstance(each, int) else str(each) for each in values]
 
 

@@ -13,7 +13,7 @@ from surro.arrays import Array
 from surro.model.card import Card, Metrics
 from surro.model.metrics import Assessment, measure
 from surro.model.model import Model
-from surro.model.rows import as_rows
+from surro.model.rows import Indexed, as_rows
 from surro.model.samples import Samples
 from surro.targets.source import Function, Table
 from surro.training.data.observations import Observations, among, keys
@@ -99,7 +99,7 @@ def _as_served(new: Model, current: Model, truth: Observations) -> Comparison | 
 
 
 def _served(model: Model, x: Array, y: Array) -> Result:
-    return Result(model.card, Samples(x, y, model.predict(x, "allow").outputs))
+    return Result(model.card, Samples(x, y, model.predict(Indexed(x), "allow").outputs))
 
 
 def _tested(model: Model) -> Observations:

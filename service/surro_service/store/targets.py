@@ -40,9 +40,12 @@ class Targets:
             return {*builtins(), *_stored_names(connection)}
 
     def put(self, target: Target, *, replace: bool = False, values: Path | None = None) -> bool:
-        """Store a formula, or a table with the file of its values. Returns whether the name is new."""
+        """Store a formula, or a table with the file of its values. Returns whether the name is new.
+
+        The same table is stored afresh, since its rows may now stand on other lines of its file.
+        """
         with self._database.transaction() as connection:
-            if _is_there(connection, target, replace):
+            if _is_there(connection, target, replace) and values is None:
                 return False
         if values is None:
             return self._record(target, replace, None)
@@ -55,7 +58,7 @@ class Targets:
 
     def _record(self, target: Target, replace: bool, values_key: str | None) -> bool:
         with self._database.exclusive() as connection:
-            if _is_there(connection, target, replace):
+            if _is_there(connection, target, replace) and values_key is None:
                 return False
             replaced = self._remove(connection, target.name)
             if values_key:

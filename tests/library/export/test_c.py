@@ -10,7 +10,18 @@ from surro.export.c import identifier
 from surro.model.activations import ACTIVATIONS
 from surro.model.model import Model
 from surro.model.network import Decoder, Network
-from tests.library.model.examples import KINDS, NOVEL, assert_agrees, example, far_from_zero, models, points, wrapped
+from tests.library.model.examples import (
+    KINDS,
+    NOVEL,
+    ROUNDINGS,
+    assert_agrees,
+    example,
+    far_from_zero,
+    models,
+    points,
+    ranged,
+    wrapped,
+)
 from tests.needs import require
 
 STRICT = ["gcc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-fPIC"]
@@ -76,10 +87,17 @@ def test_refuses_what_it_cannot_answer(build, flags):
     model = example(inputs=["dropped", "category"])
     huge = Network(model.network.encoder, (), Decoder(np.array([800.0]), np.ones(1), np.ones(1)))
     function, overflowing = build({"model": model, "huge": wrapped(huge, model.card.target)}, *flags)
-    for row in ([-1e-300, 0], [1.001, 0], [np.nan, 0], [np.inf, 0], [0, 0.5], [0, 3]):
+    for row in ([-1e-12, 0], [1.001, 0], [np.nan, 0], [np.inf, 0], [0, 0.5], [0, 3]):
         status, y = function(row)
         assert (status, y.tolist()) == (1, [-1])
     assert (function([1, 2])[0], overflowing([1, 2])[0]) == (0, 2)
+
+
+@pytest.mark.parametrize(("bounds", "rounded", "outside"), ROUNDINGS)
+def test_a_value_that_passes_a_bound_by_rounding_is_on_it(build, bounds, rounded, outside):
+    [function] = build({"model": ranged(*bounds)})
+    assert [function([x])[0] for x in rounded + outside] == [0] * len(rounded) + [1] * len(outside)
+    assert [function([x])[1] for x in rounded] == [function([x])[1] for x in np.clip(rounded, *bounds)]
 
 
 def test_names_stay_text(build):

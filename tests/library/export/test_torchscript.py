@@ -10,7 +10,7 @@ import torch
 from hypothesis import given, settings
 
 import surro
-from tests.library.model.examples import KINDS, assert_agrees, example, models, points
+from tests.library.model.examples import KINDS, ROUNDINGS, assert_agrees, example, models, points, ranged
 
 ONLY_TORCH = """
 import sys
@@ -66,6 +66,12 @@ def test_in_domain_and_the_wrong_width():
     assert module.in_domain(x).tolist() == [True, True, False, False, False, False]
     with pytest.raises(torch.jit.Error, match=r"shape \(rows, 2\)"):
         module(torch.zeros(1, 3))
+
+
+@pytest.mark.parametrize(("bounds", "rounded", "outside"), ROUNDINGS)
+def test_in_domain_allows_for_rounding(bounds, rounded, outside):
+    x = torch.tensor(rounded + outside, dtype=torch.float64)[:, None]
+    assert loaded(ranged(*bounds)).in_domain(x).tolist() == [True] * len(rounded) + [False] * len(outside)
 
 
 def test_the_file_holds_no_path_of_this_machine():

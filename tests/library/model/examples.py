@@ -149,3 +149,26 @@ KINDS = {
     "many_units": {"members": [[(1500, "sin")]]},
     "many_inputs": {"inputs": ["linear"] * 1000, "signs": [0] * 10},
 }
+
+
+def geared(categories: Sequence[str] = ("1", "2", "3")) -> Model:
+    """Its first input has three categories that look like numbers."""
+    model = example(inputs=["category", "linear"], names=["gear", "v"])
+    inputs = [Input(name="gear", categories=list(categories)), model.card.inputs[1]]
+    return wrapped(model.network, model.card.target.model_copy(update={"inputs": inputs}))
+
+
+def ranged(low: float, high: float) -> Model:
+    model = example(inputs=["linear"])
+    inputs = [Input(name="x", low=low, high=high)]
+    return wrapped(model.network, model.card.target.model_copy(update={"inputs": inputs}))
+
+
+# A range, values that pass it by rounding alone, and values that are outside it.
+ROUNDINGS = [
+    ((0, 10), [np.exp(np.log(10)), 0.3 - 0.1 - 0.2], [10.00001, -1e-9]),
+    ((0.3, 0.3), [0.1 + 0.2], [0.300001]),
+    ((-0.3, 0.3), [float(np.float32(0.3)), float(np.float32(-0.3))], [0.3000003]),
+    ((1e-9, 1), [float(np.float32(1e-9))], [0, 9.9e-10]),
+    ((1e9, 1e9 + 1), [np.nextafter(1e9, 0)], [1e9 + 1.001]),
+]

@@ -93,3 +93,12 @@ def test_misnamed_arrays_are_refused(content, old, new):
 def test_a_damaged_card_is_refused(content, card):
     with pytest.raises(DamagedModel):
         surro.load(edited(content, "card.json", lambda _: card))
+
+
+def test_save_writes_the_format_that_the_suffix_names(tmp_path):
+    model = example()
+    for name in ("model.onnx", "model.C", "model.pt", "model.bin", "model"):
+        model.save(tmp_path / name)
+    assert (tmp_path / "model.onnx").read_bytes() == model.export("onnx")
+    assert (tmp_path / "model.C").read_bytes() == model.export("c")
+    assert {surro.load(tmp_path / name)(0, 0) for name in ("model.pt", "model.bin", "model")} == {model(0, 0)}

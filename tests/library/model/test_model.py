@@ -67,8 +67,8 @@ def test_drops_into_scipy(method):
 
 
 def test_reject_names_the_first_row_out_of_range(model):
-    with pytest.raises(OutOfDomain, match=r"row 1: input 'self' is 3\.0000000000000004, outside") as caught:
-        model([[-2, 3], [0, np.nextafter(3, 4)], [9, 0]])
+    with pytest.raises(OutOfDomain, match=r"row 1: input 'self' is 3\.00001, outside") as caught:
+        model([[-2, 3], [0, 3.00001], [9, 0]])
     assert caught.value.facts == {"row": 1, "reason": "range", "input": "self", "low": -2, "high": 3}
 
 

@@ -84,7 +84,7 @@ def test_a_named_number_is_not_the_index_of_a_category_that_is_a_number():
     with pytest.raises(InvalidInput, match="expected one of '1', '2', '3', but got 0"):
         as_rows({"gears": 0}, gears)
     with pytest.raises(InvalidInput, match="but got 1"):
-        as_rows([[1]], gears, indices=False)
+        as_rows([[1]], gears, "unknown")
 
 
 @pytest.mark.parametrize("value", [np.nan, -np.inf, True, np.True_, "1.5", None, 1j, 10**400, [1.0], b"1"], ids=type)

@@ -73,3 +73,30 @@ def test_the_longest_formula_is_evaluated_and_a_longer_one_refused():
     assert value("+".join("x" * terms), x=1) == terms
     with pytest.raises(InvalidInput, match="the limit is"):
         value("+".join("x" * (terms + 1)), x=1)
+
+
+@pytest.mark.parametrize(
+    ("typeset", "typed"),
+    [
+        ("½·m·v²", "0.5*m*v^2"),
+        ("π*v² + 𝜋", "pi*v^2 + pi"),
+        ("-(m + v)³ / 10⁻¹²", "-(m + v)^3 / 10^(-12)"),
+        ("v²^3 + 2^v²", "(v^2)^3 + 2^(v^2)"),
+        ("e⁻ᵛ × vᵐ⁺¹", "e^(-v) * v^(m + 1)"),
+        ("√v * m − √(m² + 1)", "sqrt(v) * m - sqrt(m^2 + 1)"),
+        ("(m ≤ v) ⋅ (m ≠ 1) ∕ (v ≥ 2)", "(m <= v) * (m != 1) / (v >= 2)"),
+    ],
+)
+def test_typeset_mathematics_is_read_as_it_is_meant(typeset, typed):
+    assert Formula.parse(typeset, ["m", "v"]) == Formula.parse(typed, ["m", "v"])
+
+
+@pytest.mark.parametrize("name", ["v²", "π", "πr", "½", "x½", "eˣ", "²", "π_1", "v₁"])
+def test_an_input_of_that_very_name_stays_an_input(name):
+    assert Formula.parse(f"{name}^2", ["v", name]) == Formula.parse("x^2", ["v", "x"])
+
+
+@pytest.mark.parametrize(("text", "position"), [("πv²", 2), ("1½", 2), ("v⁰·⁵", 4), ("sin²(v)", 1), ("vⁿ", 2)])
+def test_typeset_mathematics_that_is_unclear_is_refused(text, position):
+    with pytest.raises(InvalidInput, match=f"at position {position}"):
+        Formula.parse(text, ["v"])

@@ -9,14 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize
 
-from surro_service.prediction import MAX_BYTES, MAX_ROWS, PredictAnswer
-from tests.library.model.examples import COLOURS, example, points
+from surro.errors import InvalidInput
+from surro_service.client import Client
+from surro_service.prediction import MAX_BYTES, MAX_ROWS, NPY, PredictAnswer
+from tests.library.model.examples import COLOURS, example, geared, points
 from tests.service.publishing import publish
 from tests.service.wire import npy, post_npy, problem, raw_connection
 
 PLAIN = example(signs=[0, 1], names=["a", 'b "[m/s]},{'])
 MODELS = {
     "p-plain": PLAIN,
+    "p-gear": geared(),
+    "p-colon": example(names=["t:s", "b"]),
     "p-one": example(["linear"]),
     "p-colour": example(["linear", "category"], signs=[0, 0, 0], softmax=True),
     "p-missed": replace(PLAIN, card=PLAIN.card.model_copy(update={"tolerance_met": False})),
@@ -74,6 +78,44 @@ def test_a_classifier_takes_a_category_as_text_and_gives_labels(server):
     assert server.predict("p-colour", [[0.5, " BLUE"], [1, "Red"]]) == answer
     for stranger in (1, "mauve"):
         assert "'green'" in problem(post(server, {"model": "p-colour", "inputs": [[0, stranger]]}))["detail"]
+
+
+def test_a_binary_body_and_the_protocols_keep_indices_where_categories_look_like_them(server):
+    expected = MODELS["p-gear"](gear="2", v=0.5)
+    assert server.predict("p-gear", [["2", 0.5]])["outputs"] == [[expected]]
+    answer = server.http.post("/predict?model=p-gear", content=npy(np.array([[1, 0.5]])), headers={"content-type": NPY})
+    assert np.load(io.BytesIO(answer.content)) == expected
+    assert server.ask("POST", "/umbridge/Evaluate", json={"name": "p-gear", "input": [[1, 0.5]]})["output"] == [
+        [expected]
+    ]
+    with Client(server.url) as client:
+        assert client.model("p-gear")("2", 0.5) == expected
+        with pytest.raises(InvalidInput, match="may be the category"):
+            client.predict("p-gear", [[1, 0.5]])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'{"model": "p-plain", "model": "p-one", "inputs": [[0]]}',
+        b'{"model": "p-one", "inputs": [[0]], "inputs": [[1]]}',
+        b'{"model": "p-one", "inputs": [], "version": null, "version" : 1}',
+        b'{"model": "p-one", "inputs": [{"x0": 0, "\\u00780": 1}]}',
+        b'{"model": "p-colon", "inputs": [{"t:s": 0, "b": 1, "b": 2}]}',
+        b'{"model": "p-one", "inputs": [{"x0": 0, "x0": 1}' + b', {"x0": 0.5}' * MANY + b"]}",
+    ],
+    ids=lambda body: body[:60].decode(),
+)
+def test_a_key_that_is_given_twice_is_refused(server, body):
+    assert "duplicate field" in problem(post(server, body))["detail"]
+
+
+def test_a_colon_in_a_name_is_no_duplicate(server):
+    assert len(server.predict("p-colon", [{"t:s": 0, "b": 1}] * MANY)["outputs"]) == MANY
+
+
+def test_a_value_that_passes_a_bound_by_rounding_is_on_it(server):
+    assert server.predict("p-one", [[np.nextafter(3, 4)]]) == server.predict("p-one", [[3]])
 
 
 def test_out_of_domain_rows_are_refused_allowed_or_clipped(server):

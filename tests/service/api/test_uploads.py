@@ -60,6 +60,15 @@ def test_options_and_repeated_fields(server):
     assert (target["rows"], target["inputs"][0]["low"]) == (2, 1.234)
 
 
+def test_groups_and_bounds_are_part_of_the_target(server):
+    fields = {"name": "sampled", "outputs": "force", "groups": "run"}
+    target = send(server, bounds="speed=0:5", **fields).json()
+    assert (target["groups"], target["bounded"], target["inputs"][0]["high"]) == (["run"], ["speed"], 5)
+    assert send(server, bounds='{"speed": [0, 5]}', **fields).status_code == 200
+    assert send(server, bounds="speed=0:6", **fields).status_code == 409
+    assert send(server, route="preview", groups="none").json()["groups"] == []
+
+
 def test_preview_stores_nothing(server):
     bare = send(server, route="preview").json()
     assert [column["use"] for column in bare["columns"]] == [None, "input", "input", "input"]
@@ -80,6 +89,9 @@ def test_preview_stores_nothing(server):
         (CSV, {"name": "../up"}, 422, "name: String should match"),
         (CSV, {"name": ["a", "b"]}, 422, "name: give it once"),
         (CSV, {"output": "2"}, 422, "unknown field 'output'. Did you mean 'outputs'"),
+        (CSV, {"bounds": "speed"}, 422, "write NAME=LOW:HIGH"),
+        (CSV, {"bounds": '{"speed": [2, 1]}'}, 422, "must be less than high"),
+        (CSV, {"outputs": "force", "bounds": "speed=2:9"}, 422, "such as 1.5 in line 3"),
         (CSV, {"skip_rows": "-1"}, 422, "skip_rows"),
         (CSV, {"missing": "x" * 2**21}, 413, "the form"),
         (CSV, {"name": "sine_ratio", "replace": "true"}, 409, "read-only"),

@@ -6,6 +6,8 @@ import threading
 
 import pytest
 
+from tests.library.model.examples import geared
+
 
 def rows_of(text):
     return list(csv.DictReader(io.StringIO(text)))
@@ -71,3 +73,10 @@ def test_a_file_that_is_no_model(surro):
     assert "absent.pt: No such file" in surro.refused("predict", "absent.pt", "x=1")
     (surro.folder / "junk.pt").write_text("junk")
     assert "not a Surro model file" in surro.refused("predict", "junk.pt", "x=1", code=1)
+
+
+def test_a_category_that_looks_like_an_index_is_its_text(surro):
+    model = geared()
+    model.save(surro.folder / "geared.pt")
+    [row] = json.loads(surro("predict", "geared.pt", "gear=2", "v=0.5", "--json").stdout)["rows"]
+    assert row["y0"] == model(gear="2", v=0.5)

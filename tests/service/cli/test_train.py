@@ -34,6 +34,14 @@ def test_a_table_from_a_pipe_says_what_was_left_out(surro):
         assert fact in result.stderr
 
 
+def test_a_table_takes_groups_and_bounds(surro):
+    text = "batch,x,y\n" + "".join(f"{n // 3},{n},{n * n}\n" for n in range(12))
+    options = ["-o", "y", "--name", "cli-batches", "--groups", "batch", "--bounds", "x=-1:20", "--json"]
+    target = json.loads(surro("targets", "add", "-", *options, stdin=text).stdout)
+    assert (target["groups"], [(each["low"], each["high"]) for each in target["inputs"]]) == (["batch"], [(-1, 20)])
+    assert "go with a table" in surro.refused("train", "sine_ratio", "--groups", "x")
+
+
 def test_a_missed_goal_is_not_exit_code_0(surro):
     result = surro("train", *HARD, "--name", "fell-short", "--time-limit", "0.3", code=3)
     assert "missed its goal" in result.stdout

@@ -185,3 +185,17 @@ def test_a_files_options_and_positions_reach_the_server(client):
     assert [column.name for column in client.preview(text, **options).columns] == ["2", "1", "y"]
     target = client.upload("read-with-options", text, outputs=3, inputs=[1], **options)
     assert (target.input_names, target.rows) == (["2"], 19)
+
+
+def test_a_table_takes_groups_and_bounds_and_a_files_outliers_have_their_lines(client):
+    x = np.random.default_rng(0).random(120)
+    y = np.sin(3 * x) + np.random.default_rng(1).normal(0, 0.01, 120) + 5 * (np.arange(120) == 50)
+    x[:4] = -999
+    frame = {"batch": np.arange(120) // 4, "x": x, "y": y}
+    assert (client.preview(frame, "y").rows, client.preview(frame, "y", groups=[]).groups) == (120, [])
+    text = "batch,x,y\n" + "".join(f"{a},{b},{c}\n" for a, b, c in zip(*frame.values(), strict=True))
+    for title in ("", "The same rows, lower down\n"):
+        target = client.upload("batches", (title + text).encode(), "y", groups=1, bounds={"x": (0, 1)}, replace=True)
+    assert (target.rows, target.groups, [each.bounds for each in target.inputs]) == (116, ["batch"], [(0, 1)])
+    client.train(target, time_limit=3)
+    assert (46, 53) in [(outlier.row, outlier.line) for outlier in client.card("batches").outliers]

@@ -14,9 +14,9 @@ def put(store, folder, content, **options):
 
 
 def test_a_tables_values_last_as_long_as_a_target_or_a_job_needs_them(store, tmp_path):
-    created, first = put(store, tmp_path, b"first")
-    assert created
-    assert put(store, tmp_path, b"first") == (False, first)
+    created, earlier = put(store, tmp_path, b"first")
+    created_again, first = put(store, tmp_path, b"first")
+    assert (created, created_again, exists(store, earlier)) == (True, False, False)
     with pytest.raises(Conflict):
         put(store, tmp_path, b"second")
 

@@ -39,6 +39,8 @@ class Values:
     fault: InvalidInput | None = None
     """Why the column cannot be used, though the rest of the table can."""
     notes: list[str] = field(default_factory=list)
+    placeholders: dict[float, Mask] = field(default_factory=dict)
+    """The numbers that were found to stand for no value, with the rows that had them."""
 
     @property
     def present(self) -> Mask:
@@ -94,7 +96,7 @@ def _figures(cells: Cells, reading: Reading) -> _Figures:
     unread = plain.is_null() if evident == "." else plain.is_null() | cells.text.str.contains(".", literal=True)
     rows = np.flatnonzero((unread & cells.text.is_not_null()).to_numpy())
     values[rows] = np.nan
-    rows = rows[~numerals.is_missing(cells.text.gather(rows), reading.missing)]
+    rows = rows[~numerals.is_missing(cells.text.gather(rows), reading.marks)]
     text = numerals.respelled(cells.text.gather(rows))
     valid = _valid(text)
 
@@ -146,9 +148,9 @@ def _numbers(grid: Grid, name: str, cells: Cells, column: _Figures, decimal: str
             row = int(column.rows[symbols.is_not_null().arg_true()[0]])
             notes = [f"In column {name!r}, {quoted(cells.text[row])} is read as {values[row]:g}, and so on."]
             if symbols.n_unique() > 1 or np.isfinite(values).sum() > len(column.rows):
-                fault = _refusal(grid, name, cells, row, "has a unit that other values lack. Write them all alike")
-    if reading.missing:  # -999 also marks -999.0
-        marks = numerals.respelled(pl.Series(reading.missing))
+                fault = refusal(grid, name, cells, row, "has a unit that other values lack. Write them all alike")
+    if reading.marks:  # -999 also marks -999.0
+        marks = numerals.respelled(pl.Series(reading.marks))
         marks = numerals.parse(marks, decimal or ".").fill_null(numerals.plain(marks))
         values[np.isin(values, marks.to_numpy())] = np.nan
     return Values(name, "number", values, cells, fault=fault, notes=notes)
@@ -169,17 +171,17 @@ def _fault(grid: Grid, name: str, cells: Cells, column: _Figures, bad: Mask, dec
             f"is not a number{more}. Correct it, or set missing={value} to drop such rows, "
             f"or categorical={name!r} if the column holds labels"
         )
-    return _refusal(grid, name, cells, row, advice)
+    return refusal(grid, name, cells, row, advice)
 
 
-def _refusal(grid: Grid, name: str, cells: Cells, row: int, advice: str) -> InvalidInput:
+def refusal(grid: Grid, name: str, cells: Cells, row: int, advice: str) -> InvalidInput:
     message = f"{grid.place(row)}, column {name!r}: {quoted(cells.text[row])} {advice}"
     return InvalidInput(message, line=int(grid.lines[row]), column=name)
 
 
 def _labels(name: str, cells: Cells, reading: Reading, as_written: bool) -> Values:
     text = cells.written()
-    missing = numerals.is_missing(text, reading.missing, numerals.NO_LABEL)
+    missing = numerals.is_missing(text, reading.marks, numerals.NO_LABEL)
     present = text.filter(~missing)
     blanks = np.where(missing, np.nan, 0.0)
     if numerals.is_missing(present, ()).all():

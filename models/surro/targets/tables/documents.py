@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
-from surro.schema import Document, Name
+from surro.errors import InvalidInput
+from surro.schema import Document, Name, explain
 from surro.targets.definition import Dropped, Input, Output
 from surro.targets.python import as_inputs
 
@@ -47,10 +48,14 @@ class Reading(Document):
     header: bool | None = None
     """Whether the table starts with the columns' names."""
     missing: list[str] = []
-    """More marks for a missing value, such as -999."""
+    """More marks for a missing value. `none` keeps the customary numbers, such as -999, that are not named here."""
     sheet: Reference | None = None
     encoding: str | None = None
     """Python's name for the text's encoding, such as `cp1251`."""
+
+    @property
+    def marks(self) -> list[str]:
+        return [mark for mark in self.missing if mark != NONE]
 
     @field_validator("groups")
     @classmethod
@@ -85,6 +90,14 @@ class Reading(Document):
         if len(delimiter) != 1 or delimiter == '"' or not (delimiter.isprintable() or delimiter == "\t"):
             raise ValueError("expected one character other than a quote, or 'tab' or 'space'")
         return delimiter
+
+
+def reading_of(options: Mapping[str, Any]) -> Reading:
+    """From a call's arguments, in which None leaves an option at its default."""
+    try:
+        return Reading(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        raise InvalidInput(explain(error)) from None
 
 
 class Column(Document):

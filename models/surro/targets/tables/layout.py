@@ -34,7 +34,7 @@ class _Body:
 
 
 def find_table(raw: RawRows, reading: Reading) -> Grid:
-    seen = survey(raw, reading.missing)
+    seen = survey(raw, reading.marks)
     header = _first_header(raw, seen, reading)
     body = _body(raw, seen, header)
     if not len(body.rows):

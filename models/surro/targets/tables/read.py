@@ -16,11 +16,12 @@ from surro.targets.definition import Dropped, Input, Output, Target
 from surro.targets.rounding import snapped
 from surro.targets.source import Table, box
 from surro.targets.tables.columns import Values
-from surro.targets.tables.documents import Column, Preview, Reading
+from surro.targets.tables.documents import Column, Preview, Reading, reading_of
 from surro.targets.tables.files import read_file
 from surro.targets.tables.frames import array_columns, frame_columns, grid_of, is_frame
 from surro.targets.tables.grid import Cells, Grid, dropped
 from surro.targets.tables.limits import MIN_ROWS
+from surro.targets.tables.placeholders import written
 from surro.targets.tables.selection import Selection, select
 
 FIRST_ROWS = 10
@@ -75,10 +76,7 @@ def preview_table(path: str | os.PathLike[str], **options: Any) -> Preview:
 
 
 def _reading(options: dict[str, Any], needs_outputs: bool) -> Reading:
-    try:
-        reading = Reading(**{name: value for name, value in options.items() if value is not None})
-    except ValidationError as error:
-        raise InvalidInput(explain(error)) from None
+    reading = reading_of(options)
     if needs_outputs and not reading.outputs:
         raise InvalidInput("outputs: give at least one column to predict, by its name or its position from 1")
     return reading
@@ -223,14 +221,18 @@ def _dropped_rows(grid: Grid, chosen: Selection) -> list[Dropped]:
     reports, left = list(grid.dropped), np.ones(len(grid.lines), dtype=bool)
     for at in chosen.used:
         column = chosen.columns[at]
+        for number, rows in column.placeholders.items():
+            reason = f"the value of {column.name!r} is {written(number)}, read as missing; missing=none keeps it"
+            reports += dropped(reason, grid.lines[left & rows])
+            left &= ~rows
         reports += dropped(f"the value of {column.name!r} is missing or infinite", grid.lines[left & ~column.present])
         left &= column.present
     return reports
 
 
 def _first_values(column: Values) -> list[float | str | None]:
-    written = column.cells.take(column.name, np.arange(min(FIRST_ROWS, len(column.values)))).written()
+    cells = column.cells.take(column.name, np.arange(min(FIRST_ROWS, len(column.values)))).written()
     return [
         float(value) if column.kind == "number" and np.isfinite(value) else (text or "")[:200] or None
-        for value, text in zip(column.values, written, strict=False)
+        for value, text in zip(column.values, cells, strict=False)
     ]

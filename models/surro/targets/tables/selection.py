@@ -10,10 +10,11 @@ from surro.errors import InvalidInput, suggestion
 from surro.targets.definition import Input
 from surro.targets.labels import folded, tidy
 from surro.targets.tables.columns import LONGEST_LABEL, Values, read_columns
-from surro.targets.tables.documents import Reading, Reference
+from surro.targets.tables.documents import NONE, Reading, Reference
 from surro.targets.tables.grid import Grid, quoted
 from surro.targets.tables.header import BRACKETS
 from surro.targets.tables.limits import MAX_CATEGORIES, MAX_CLASSES, check_shape
+from surro.targets.tables.placeholders import without_placeholders, written
 
 _THING = r"row|line|run|obs|observation|record|sample|case|trial|test|item|entry|point|exp|experiment|specimen|serial"
 COUNTER = re.compile(
@@ -58,7 +59,9 @@ def select(grid: Grid, reading: Reading) -> Selection:
         raise InvalidInput(f"column {names[min(both)]!r} is in both groups and outputs")
     bounded = _find_all(grid, names, "bounds", [given.name for given in reading.bounds])
     bounds = dict(zip(bounded, reading.bounds, strict=True))
-    columns = read_columns(grid, names, reading, categorical)
+    columns = as_written = read_columns(grid, names, reading, categorical)
+    if grid.format != "frame" and NONE not in reading.missing:
+        columns = without_placeholders(grid, columns, outputs, bounds)
     others = [at for at in range(len(columns)) if at not in {*inputs, *outputs}]
     if inputs:
         reasons = dict.fromkeys(others, "not among the inputs or outputs")
@@ -75,7 +78,7 @@ def select(grid: Grid, reading: Reading) -> Selection:
         why = "".join(f"; {names[at]!r} is left out ({reason})" for at, reason in list(reasons.items())[:10])
         raise InvalidInput(f"no column is left to be an input{why}")
     for at in set(groups or ()) - set(inputs):
-        columns[at] = columns[at].as_identifiers()
+        columns[at] = as_written[at].as_identifiers()
     for at, given in bounds.items():
         if at not in inputs:
             raise InvalidInput(f"bounds: column {names[at]!r} is no input ({reasons.get(at, 'it is an output')})")
@@ -114,8 +117,8 @@ def _find(grid: Grid, names: list[str], field: str, reference: Reference) -> int
     if re.fullmatch(r"\s*[0-9]{1,9}\s*", str(reference)) and 1 <= int(reference) <= len(names):
         return int(reference) - 1
     key = folded(str(reference))
-    written = [cells.name or name for cells, name in zip(grid.columns, names, strict=True)]
-    for forms in (written, [re.sub(BRACKETS, "", name) for name in written]):
+    spelled = [cells.name or name for cells, name in zip(grid.columns, names, strict=True)]
+    for forms in (spelled, [re.sub(BRACKETS, "", name) for name in spelled]):
         if found := [at for at, name in enumerate(forms) if key and folded(name) == key]:
             return _only(grid, field, reference, found)
     listed = ", ".join(map(quoted, names[:COLUMNS_LISTED])) + ", …" * (len(names) > COLUMNS_LISTED)
@@ -191,7 +194,8 @@ def _not_an_input(column: Values, has_header: bool) -> str | None:
         if IDENTIFIER.fullmatch(words):
             return "an identifier"
     if 2 * len(values) < len(column.values) and not column.fault:
-        return f"only {len(values)} of {len(column.values)} rows have a value; name it in inputs to use it"
+        aside = "".join(f", as {written(number)} stands for none" for number in column.placeholders)
+        return f"only {len(values)} of {len(column.values)} rows have a value{aside}; name it in inputs to use it"
     return None
 
 

@@ -3,6 +3,7 @@
 import { fill, h } from "../dom.js";
 import { count, figure, NONE } from "../format.js";
 import { select } from "../parts/fields.js";
+import { samplingForm } from "./sampling.js";
 
 const ROWS_SHOWN = 6;
 const ROLES = [
@@ -42,18 +43,20 @@ export function columnPicker({ columns }, changed) {
   const taken = new Set(columns.map(({ name }) => name));
   const reference = ({ name, position }) => (taken.has(String(position)) ? name : position);
   const having = (word) => columns.filter((_, at) => pickers[at].value.includes(word)).map(reference);
+  const sampling = samplingForm(reference, changed);
 
   const head = h(
     "tr",
     columns.map(({ name }, at) => h("th", pickers[at], h("b", name), notes[at])),
   );
-  const element = h(".scrolls.framed", h("table.preview", h("colgroup", shades), h("thead", head), body));
+  const table = h(".scrolls.framed", h("table.preview", h("colgroup", shades), h("thead", head), body));
   return {
-    element,
+    element: h(".stack", table, sampling.element),
     fields: () => ({
       outputs: having("output"),
       inputs: ownInputs ? having("input") : [],
       categorical: having("labels"),
+      ...sampling.fields(({ position }) => pickers[position - 1].value),
     }),
     /** The server will not itself leave out a column that it cannot read, so after a refusal the user may. */
     insistence() {
@@ -70,6 +73,7 @@ export function columnPicker({ columns }, changed) {
         if (assumed) pickers[at].value = use ?? "ignore";
       });
       paint();
+      sampling.show(preview);
       const rows = preview.first_rows.slice(0, ROWS_SHOWN);
       fill(
         body,

@@ -2,6 +2,9 @@
 
 const HEAD = /(?:^|[;\n])[ \t]*([^=<>!;\n]+?)[ \t]*=(?!=)/g;
 const ARGUMENTS = /^([\p{L}_][\p{L}\p{N}_]*)\([\p{L}\p{N}_, ]*\)$/u;
+// Characters that are no part of a name, as in tokens.py: superscripts and fractions; and the spellings of π.
+const TYPESET = /[⁰¹²³⁴-⁹⁺⁻ⁱⁿᵃᵇᶜᵈᵉᶠᵍʰʲᵏˡᵐᵒᵖʳˢᵗᵘᵛʷˣʸᶻ]+|[¼-¾⅐-⅞]/gu;
+const PI = /(?<![\p{L}_][\p{L}\p{N}_]*)[π𝜋𝛑𝝅](?![\d_₀-₉])/gu;
 // A number is matched first, so that the e of 1e-5 is not taken for a name.
 const TOKEN = /(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?:(?:np|numpy|math)\.)?([\p{L}_][\p{L}\p{N}_]*)(\s*\()?/gu;
 const OPERATORS = ["and", "or"];
@@ -22,9 +25,11 @@ export function outputsIn(text) {
   });
 }
 
-/** The names that are not called as functions, in order of appearance. */
-export function namesIn(formulas) {
-  const tokens = formulas.flatMap((formula) => [...formula.matchAll(TOKEN)]);
-  const bare = tokens.filter(([, name, call]) => name && !call && !OPERATORS.includes(name));
-  return [...new Set(bare.map(([, name]) => name))];
+/** The names that are not called as functions, in order of appearance. `v²` is `v`, unless it is among `declared`. */
+export function namesIn(formulas, declared = []) {
+  const parts = (word) => wordsIn(word.replace(TYPESET, (found) => ` ${found.normalize("NFKC")} `).replace(PI, "π "));
+  const names = formulas.flatMap(wordsIn).flatMap((word) => (declared.includes(word) ? word : parts(word)));
+  return [...new Set(names.filter((name) => !OPERATORS.includes(name)))];
 }
+
+const wordsIn = (text) => [...text.matchAll(TOKEN)].filter(([, word, call]) => word && !call).map(([, word]) => word);

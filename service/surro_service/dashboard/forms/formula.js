@@ -43,7 +43,9 @@ export function formulaSource(original, changed, signal) {
     return found;
   };
   const check = coalesced(judge, fault, errors);
-  const read = () => ranges.show(namesIn(outputs().map(({ formula }) => formula)));
+  const declared = original?.inputs.map(({ name }) => name);
+  const formulas = () => outputs().map(({ formula }) => formula);
+  const read = () => ranges.show(namesIn(formulas(), declared));
 
   editor.oninput = () => {
     read();

@@ -5,6 +5,7 @@ import { numberIn, numberInput } from "../parts/fields.js";
 
 const CONSTANTS = new Map([
   ["pi", "3.14159…"],
+  ["π", "3.14159…"],
   ["e", "2.71828…"],
   ["tau", "2π"],
 ]);

@@ -1,7 +1,7 @@
 // How to read a file, where it leaves that open. The form opens itself when the reader asks for one of its fields.
 
 import { h } from "../dom.js";
-import { field, select, textInput } from "../parts/fields.js";
+import { applyOnEnter, field, select, textInput } from "../parts/fields.js";
 
 const DETECT = ["", "Detect"];
 
@@ -15,7 +15,7 @@ export function readingForm(restart, refresh) {
     skip_rows: ["Lines to skip", text("0")],
     sheet: ["Sheet", text("Name or number")],
     encoding: ["Encoding", text("Detect")],
-    missing: ["Missing values", text("-999; n/a")],
+    missing: ["Missing values", text("-999; n/a; or none")],
   };
   const entries = Object.entries(controls);
   for (const [name, [, control]] of entries)
@@ -46,12 +46,4 @@ export function readingForm(restart, refresh) {
       if (encoding) controls.encoding[1].placeholder = encoding;
     },
   };
-}
-
-/** Enter would otherwise start training. */
-function applyOnEnter(event) {
-  if (event.key !== "Enter") return;
-  event.preventDefault();
-  event.target.blur();
-  event.target.focus();
 }

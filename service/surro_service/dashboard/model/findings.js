@@ -1,13 +1,14 @@
 // What training found that should temper trust in a version.
 
 import { h } from "../dom.js";
-import { count, figure, plural, pointText, score } from "../format.js";
+import { count, figure, NONE, plural, pointText, score } from "../format.js";
 import { leftOut } from "../parts/definition.js";
 import { disclosure } from "../parts/frames.js";
 import { notice } from "../parts/states.js";
 import { longTable } from "../parts/table.js";
 
 const OUTLIERS = [
+  { title: "Line in the file", cell: ({ line }) => (line == null ? NONE : count(line)) },
   { title: "Row (of those used)", cell: ({ row }) => count(row + 1) },
   { title: "Inputs", kind: "minor", cell: ({ inputs }) => pointText(inputs) },
   { title: "Output", cell: ({ output }) => output },

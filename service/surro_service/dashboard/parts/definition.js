@@ -28,6 +28,7 @@ export function definition(target) {
     facts([
       target.kind !== "formula" && [KINDS[target.kind], `Gives ${names(target.outputs, 20)}`],
       target.rows != null && ["Rows", count(target.rows)],
+      target.groups && ["Held out together", target.groups.length ? `Rows of one ${some(target.groups, 20)}` : "None"],
       classes && ["Classes", some(classes, 20)],
     ]),
     h(".framed", longTable(INPUTS, target.inputs)),

@@ -51,3 +51,11 @@ export function segments(label, choices, chosen, onchoose) {
   });
   return h(".segments", { role: "group", ariaLabel: label }, buttons);
 }
+
+/** Enter would otherwise submit the form. */
+export function applyOnEnter(event) {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  event.target.blur();
+  event.target.focus();
+}

@@ -68,7 +68,7 @@ def test_what_is_written_is_read(read, data, names, delimiter, decimal):
     )
     content = text.getvalue().encode(data.draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"])))
     try:
-        table = read(content, outputs=len(names))
+        table = read(content, outputs=len(names), missing="none")
     except InvalidInput as error:
         if "Set decimal" not in str(error):
             raise
