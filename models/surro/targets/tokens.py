@@ -1,4 +1,4 @@
-"""A formula's text as tokens, whether it was typed or pasted from a paper: `πr²` is `π`, `r` and a raised `2`."""
+"""A formula's text as tokens, whether it was typed or pasted from a paper: `r²` is `r` and a raised `2`."""
 
 import re
 import unicodedata
@@ -19,7 +19,8 @@ _TOKEN = re.compile(
     rf"|(?P<name>{_NAME}[^\W{_RAISED}{_FRACTIONS}]*)"
     r"|(?P<sign>\*\*|//|[<>=!]=|\S)"
 )
-_SIGNS = dict(zip("−–×·⋅∙∗÷∕", "--*****//", strict=True)) | {"≤": "<=", "≥": ">=", "≠": "!="}
+_TYPESET = str.maketrans("−–×·⋅∙∗÷∕", "--*****//")  # one for one, so positions hold
+_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!="}
 
 
 class Token(NamedTuple):
@@ -34,13 +35,13 @@ def tokens_of(text: str, inputs: Collection[str]) -> list[Token]:
 
 
 def _tokens(text: str, inputs: Collection[str], first: int) -> Iterator[Token]:
-    end = 0
+    text, end = text.translate(_TYPESET), 0
     while found := _TOKEN.search(text, end):
         kind, position, word = found.lastgroup, first + found.start(), _WORD.match(text, found.start())
         if word and word[0] in inputs:
             kind, found = "name", word
         end = found.end()
-        if kind == "raised":  # lowered one for one, so positions hold
+        if kind == "raised":  # lowered one for one too
             yield Token(kind, found[0], position)
             yield from _tokens(unicodedata.normalize("NFKC", found[0]), inputs, position)
             yield Token("sign", ")", first + end - 1)

@@ -81,6 +81,7 @@ def test_the_longest_formula_is_evaluated_and_a_longer_one_refused():
         ("½·m·v²", "0.5*m*v^2"),
         ("π*v² + 𝜋", "pi*v^2 + pi"),
         ("-(m + v)³ / 10⁻¹²", "-(m + v)^3 / 10^(-12)"),
+        ("1e−3 × v", "0.001 * v"),
         ("v²^3 + 2^v²", "(v^2)^3 + 2^(v^2)"),
         ("e⁻ᵛ × vᵐ⁺¹", "e^(-v) * v^(m + 1)"),
         ("√v * m − √(m² + 1)", "sqrt(v) * m - sqrt(m^2 + 1)"),

@@ -117,8 +117,10 @@ def _verdict(number: float, count: int, rest: Array, counts: Indices, is_output:
     if gap < _NEAR * abs(number) or (levels and not rare and (balanced or len(rest) == 1 or rest[-1] == -number)):
         return "value"
     if gap <= _APART * step:
-        # As -1 among lengths up to 1000, which only its sign and its count give away.
-        return "value" if not (against_the_sign and heaped) else "missing" if rare else "doubtful"
+        # As -1 among lengths up to 1000, or among counts from 1: near the rest, but no part of their series.
+        if against_the_sign and (heaped or (count > 1 and not levels and rest[0] > 0 and gap > 1.5 * step)):
+            return "missing" if rare and heaped else "doubtful"
+        return "value"
     far = gap >= span * (1 if rare else 2) or (against_the_sign and (rare or heaped or gap > _WELL_APART * step))
     if count == 1:
         return "single" if far and counts.sum() > _NEIGHBOURS else "value"

@@ -6,7 +6,7 @@ const ARGUMENTS = /^([\p{L}_][\p{L}\p{N}_]*)\([\p{L}\p{N}_, ]*\)$/u;
 const TYPESET = /[⁰¹²³⁴-⁹⁺⁻ⁱⁿᵃᵇᶜᵈᵉᶠᵍʰʲᵏˡᵐᵒᵖʳˢᵗᵘᵛʷˣʸᶻ]+|[¼-¾⅐-⅞]/gu;
 const PI = /(?<![\p{L}_][\p{L}\p{N}_]*)[π𝜋𝛑𝝅](?![\d_₀-₉])/gu;
 // A number is matched first, so that the e of 1e-5 is not taken for a name.
-const TOKEN = /(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?:(?:np|numpy|math)\.)?([\p{L}_][\p{L}\p{N}_]*)(\s*\()?/gu;
+const TOKEN = /(?:\d+\.?\d*|\.\d+)(?:[eE][+−–-]?\d+)?|(?:(?:np|numpy|math)\.)?([\p{L}_][\p{L}\p{N}_]*)(\s*\()?/gu;
 const OPERATORS = ["and", "or"];
 
 /** Each `name = formula` begins a line or follows a ";". `start` is where the formula stands in the text. */

@@ -74,6 +74,7 @@ def test_zero_levels_classes_and_limits_are_values(read, column, values):
     ("column", "values", "number"),
     [
         ("x", with_gaps(1000 * EVEN, -1), -1),
+        ("x", with_gaps(np.arange(1, 22), -1), -1),
         ("x", with_gaps(EVEN - 0.25, -1), -1),
         ("x", with_gaps(EVEN, -999, [7]), -999),
         ("x", [1, 10, 100, 9999], 9999),
