@@ -221,6 +221,18 @@ def test_a_goal_that_is_missed_by_the_upper_bound_alone_is_explained(user, keyed
     expect(form.locator("dd").first).to_have_text(re.compile(r"\dno interval"))
 
 
+def test_a_version_is_validated_on_a_new_table(user, keyed):
+    keyed.register("checked", "a * b", a=(0, 1), b=(1, 2))
+    keyed.train("checked", tolerance=1e-3)
+    user.open("models/checked")
+    user.press("Validate", "link")
+    rows = [[a, 1.5, 1.5 * a + 0.25] for a in (0.2, 0.4, 0.6, 3)]
+    for header, texts in [("abz", ["there is no column 'y'"]), ("aby", ["off by 0.25", "domain25%", "intervals0%"])]:
+        file = {"name": f"{header}.csv", "mimeType": "text/csv", "buffer": csv(header, rows).encode()}
+        user.page.locator("input[type=file]").set_input_files(file)
+        user.sees(*texts)
+
+
 def test_versions_are_replaced_compared_and_rolled_back(user, keyed):
     keyed.register("slope", "2 * x", x=(0, 1))
     keyed.train("slope")
@@ -376,7 +388,7 @@ def test_a_narrow_dark_screen_and_the_keyboard_alone(user):
     surface.blur()
     assert surface.screenshot() != before
 
-    tabs = [f"models/keys?tab={tab}" for tab in ("use", "versions", "details", "overview")]
+    tabs = [f"models/keys?tab={tab}" for tab in ("validate", "use", "versions", "details", "overview")]
     for place in ["train", job, "jobs", "targets", "models", *tabs]:
         user.open(place)
         user.settle()

@@ -52,11 +52,13 @@ class Metrics(Errors):
 class Validation(Document):
     """How a model does on new data."""
 
-    metrics: Metrics
-    """On the rows that are inside its domain."""
+    metrics: Metrics | None
+    """On the rows that are inside its domain; null if none is."""
     coverage: float | None
     """The share of their values that the 95 % intervals hold, for the worst output; null if the model has none."""
     out_of_domain_share: float
+    skipped: int = 0
+    """Incomplete rows, or points at which the function gave no value."""
 
 
 class MemberShape(Document):

@@ -1,7 +1,7 @@
 """A trained model: a function of the user's inputs that knows where it may be trusted."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
@@ -11,7 +11,7 @@ from surro.arrays import Array, Indices, Mask
 from surro.errors import InvalidInput, OutOfDomain
 from surro.files import replacing
 from surro.model import derivatives
-from surro.model.card import Card
+from surro.model.card import Card, Validation
 from surro.model.categories import numbers_are_indices
 from surro.model.consistency import check_parts
 from surro.model.domain import Domain, Reason
@@ -93,11 +93,31 @@ class Model:
 
     def accepts(self, x: Array) -> Mask:
         """For each of (rows, inputs), whether it is inside the domain."""
-        return ~np.asarray(np.any([self._beyond(x).any(axis=1), *self.domain.gaps(x).values()], axis=0))
+        beyond = self._beyond(snapped(x, self.domain.low, self.domain.high))
+        return ~np.asarray(np.any([beyond.any(axis=1), *self.domain.gaps(x).values()], axis=0))
 
     def has_interval(self, x: Array) -> Mask:
         """For each of (rows, inputs), whether anything is known of the error there."""
         return np.full(len(x), self.intervals is not None)
+
+    def validate(
+        self,
+        truth: Any,
+        *,
+        points: int | None = None,
+        seed: int = 0,
+        vectorized: bool = False,
+        reading: Mapping[str, Any] | None = None,
+    ) -> Validation:
+        """The errors, the intervals' coverage and the share outside the domain, on new data. Nothing is changed.
+
+        `truth` is a table (a file, with `reading` for its options; a data frame; or a pair `(x, y)`), a formula or
+        `{output: formula}`, or a Python function, which may be `vectorized`. The last two are tried at `points` random
+        points: by default 20,000, or as many from 100 up as ten seconds of calls give.
+        """
+        from surro.model.validation import validate  # reading tables and calling functions take long to import
+
+        return validate(self, truth, points, seed, vectorized, reading)
 
     def export(self, format: Format, version: int | None = None, name: str | None = None) -> bytes:
         """The model as a file for another runtime. `name` and `version` label the ONNX graph and the C function."""

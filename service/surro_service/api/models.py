@@ -1,17 +1,19 @@
 """`/models`: versions, their cards and their files."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from surro.errors import DamagedModel
-from surro.model.card import Sensitivity
+from surro.model.card import Sensitivity, Validation
 from surro.model.file import load
 from surro.model.prediction import Format
-from surro_service.api import exporting
+from surro_service.api import exporting, table_reader
 from surro_service.api.parameters import DEFAULT_LIMIT, KNOWN_QUERY, After, Limit, TheStore
 from surro_service.api.route_policy import RoutePolicy
+from surro_service.api.uploads import TABLE_POLICY, described_form, reader_answer, receive_table
 from surro_service.documents import (
     CurrentVersion,
     ModelDetail,
@@ -118,6 +120,22 @@ def get_sensitivity(name: ModelName, version: Version, store: TheStore) -> Sensi
     if sensitivity := store.models.card(name, version).sensitivity:
         return sensitivity
     raise NotFound(f"Version {version} of {name!r} has no sensitivities.")
+
+
+@router.post(
+    "/{name}/versions/{version}/validate",
+    summary="Measure a version on a new table",
+    openapi_extra=described_form("file"),
+)
+@replace(TABLE_POLICY, refreshes_cache=True)
+async def validate(name: ModelName, version: Version, store: TheStore, request: Request) -> Validation:
+    """Nothing is stored. Columns are found by name, unless `inputs` and `outputs` list them in the model's order."""
+    content = await run_in_threadpool(_content, store, name, version)
+    await run_in_threadpool(load, content)  # so that a damaged model is not taken for a damaged table
+    with store.scratch() as folder:
+        await receive_table(request, folder)
+        await run_in_threadpool((folder / table_reader.MODEL).write_bytes, content)
+        return Validation.model_validate_json(await reader_answer(request, "validate", folder))
 
 
 def _content(store: Store, name: str, version: int) -> bytes:

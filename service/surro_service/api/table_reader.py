@@ -1,7 +1,8 @@
 """The child process that reads an uploaded table, so that its memory, time and crashes are not the API's.
 
 It is given a folder that holds `UPLOAD` and `OPTIONS`. It prints a target or a preview and ends with 0, having put a
-target's values in `VALUES`, or prints a refusal and ends with that refusal's status in `REFUSALS`.
+target's values in `VALUES`, or prints a refusal and ends with that refusal's status in `REFUSALS`. Given a `MODEL`
+to validate, it prints how that does on the table.
 """
 
 import json
@@ -13,7 +14,7 @@ from pathlib import Path
 from surro.errors import InvalidInput, TooLarge
 from surro.targets import tables
 
-UPLOAD, OPTIONS, VALUES = "upload", "options.json", "values"
+UPLOAD, OPTIONS, VALUES, MODEL = "upload", "options.json", "values", "model"
 REFUSALS = {3: TooLarge, 4: InvalidInput}
 
 
@@ -24,6 +25,10 @@ def main(task: str, folder: Path) -> int:
     try:
         if task == "preview":
             answer = tables.preview_table(folder / UPLOAD, **options).model_dump_json()
+        elif task == "validate":
+            from surro.model.file import load
+
+            answer = load(folder / MODEL).validate(folder / UPLOAD, reading=options).model_dump_json()
         else:
             table = tables.read_table(folder / UPLOAD, **options)
             (folder / UPLOAD).unlink()

@@ -29,7 +29,7 @@ MAX_READING_SECONDS = 300
 REPEATED = ("outputs", "inputs", "categorical", "missing", "groups", "bounds")
 
 router = APIRouter(tags=["targets"])
-_POLICY = RoutePolicy(max_body_bytes=MAX_FILE_BYTES + MAX_FIELD_BYTES, streams_body=True)
+TABLE_POLICY = RoutePolicy(max_body_bytes=MAX_FILE_BYTES + MAX_FIELD_BYTES, streams_body=True)
 _log = logging.getLogger(__name__)
 _readers = asyncio.Semaphore(2)  # each may take several times its file's size in memory
 
@@ -39,7 +39,7 @@ class Upload(Reading):
     """Whether to replace another target of this name."""
 
 
-def _described(*required: str) -> dict[str, Any]:
+def described_form(*required: str) -> dict[str, Any]:
     """The form for the OpenAPI document, since FastAPI does not read it."""
     fields = {}
     for name, field in Upload.model_json_schema()["properties"].items():
@@ -55,14 +55,14 @@ def _described(*required: str) -> dict[str, Any]:
     "/targets/upload",
     status_code=201,
     responses={200: {"model": Target, "description": "The same table was there already, or another was replaced."}},
-    openapi_extra=_described("name", "file", "outputs"),
+    openapi_extra=described_form("name", "file", "outputs"),
 )
-@_POLICY
+@TABLE_POLICY
 async def upload_table(request: Request, response: Response, store: TheStore) -> Target:
     """Make a target of a CSV, TSV, space-separated, xlsx, Parquet or JSON file."""
     with store.scratch() as folder:
-        upload = await _receive(request, folder, "name", "outputs")
-        target = Target.model_validate_json(await _read(request, "upload", folder))
+        upload = await receive_table(request, folder, "name", "outputs")
+        target = Target.model_validate_json(await reader_answer(request, "upload", folder))
         if await asyncio.to_thread(
             store.targets.put, target, replace=upload.replace, values=folder / table_reader.VALUES
         ):
@@ -72,16 +72,16 @@ async def upload_table(request: Request, response: Response, store: TheStore) ->
     return target
 
 
-@router.post("/targets/preview", openapi_extra=_described("file"))
-@_POLICY
+@router.post("/targets/preview", openapi_extra=described_form("file"))
+@TABLE_POLICY
 async def preview_table(request: Request, store: TheStore) -> Preview:
     """Show how an upload would read the file, with every column and the first rows. Nothing is stored."""
     with store.scratch() as folder:
-        await _receive(request, folder)
-        return Preview.model_validate_json(await _read(request, "preview", folder))
+        await receive_table(request, folder)
+        return Preview.model_validate_json(await reader_answer(request, "preview", folder))
 
 
-async def _receive(request: Request, folder: Path, *required: str) -> Upload:
+async def receive_table(request: Request, folder: Path, *required: str) -> Upload:
     fields: dict[str, Any] = {}
     for name, values in (await receive_form(request, folder / table_reader.UPLOAD)).items():
         if name not in REPEATED and len(values) > 1:
@@ -100,7 +100,7 @@ async def _receive(request: Request, folder: Path, *required: str) -> Upload:
     return upload
 
 
-async def _read(request: Request, task: Literal["upload", "preview"], folder: Path) -> bytes:
+async def reader_answer(request: Request, task: Literal["upload", "preview", "validate"], folder: Path) -> bytes:
     """The reader's answer. It is stopped if the caller leaves."""
     reading = asyncio.create_task(_run_reader(task, folder))
     leaving = asyncio.ensure_future(request.receive())  # after the body, the only message is a disconnection

@@ -10,7 +10,8 @@ from typer import Argument, Option, Typer, confirm
 from surro.errors import InvalidInput
 from surro_service.cli import summary
 from surro_service.cli.display import note, say, show_json, show_table, some
-from surro_service.cli.options import Json, ListByDefault, Url, Version, Yes, connect
+from surro_service.cli.options import Json, Layout, ListByDefault, Url, Version, Yes, connect, given, grouped
+from surro_service.cli.sources import Header, Missing, as_file
 
 if TYPE_CHECKING:
     from surro.model.card import Card
@@ -25,6 +26,7 @@ app = Typer(
     Examples:
       surro models
       surro models show drag
+      surro models validate drag measured.csv
       surro models promote drag 1
     """,
 )
@@ -83,6 +85,33 @@ def show(model: NameOrFile, version: Version = None, as_json: Json = False, url:
         say("")
         show_table(["version", "NRMSE", "goal", "weights", "trained"], rows)
     return None
+
+
+@app.command()
+@grouped
+def validate(
+    model: NameOrFile,
+    table: Annotated[str, Argument(metavar="TABLE", help="New rows with their true outputs, or - for stdin.")],
+    layout: Layout,
+    inputs: Annotated[
+        list[str] | None,
+        Option("--input", "-i", metavar="COLUMN", help="Each input's column, in the model's order. Default: by name."),
+    ] = None,
+    outputs: Annotated[
+        list[str] | None, Option("--output", "-o", metavar="COLUMN", help="The same for outputs.")
+    ] = None,
+    missing: Missing = None,
+    header: Header = None,
+    version: Version = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Measure a model on a table that it has never seen. Nothing is changed."""
+    function, about = open_model(model, version, url)
+    reading = layout.given() | given(inputs=inputs, outputs=outputs, missing=missing, header=header)
+    with as_file(table) as path:
+        found = function.validate(path, reading=reading)
+    return show_json(found) if as_json else say(*summary.of_validation(found, about.metrics))
 
 
 @app.command()

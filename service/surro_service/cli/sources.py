@@ -28,6 +28,14 @@ _NAME = re.compile(NAME_PATTERN)
 _EQUATION = re.compile(r"(?P<name>[^=<>!]+)=(?!=)(?P<formula>.*)", re.DOTALL)
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".data", ".xls", ".xlsx", ".ods", ".parquet", ".json", ".jsonl"}
 
+Missing = Annotated[
+    list[str] | None,
+    Option(metavar="TEXT", help="What a table has for a missing value. Repeat it. 'none' keeps -999 and the like."),
+]
+Header = Annotated[
+    bool | None, Option("--header/--no-header", help="Whether a table starts with names. Default: detected.")
+]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -54,16 +62,11 @@ class Source:
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="Default: the file's name, or the formula's output's.")
     ] = None
-    missing: Annotated[
-        list[str] | None,
-        Option(metavar="TEXT", help="What a table has for a missing value. Repeat it. 'none' keeps -999 and the like."),
-    ] = None
+    missing: Missing = None
     categorical: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A table's column whose numbers are labels. Repeat it.")
     ] = None
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether a table starts with names. Default: detected.")
-    ] = None
+    header: Header = None
     groups: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="A table's column whose rows are held out together, or 'none'. Repeat it."),
@@ -112,8 +115,7 @@ class Source:
     @contextmanager
     def table(self, layout: Layout) -> Iterator[Path]:
         """The table's file, once it is known what to predict from it."""
-        on_disk = self.what != "-" and Path(self.what).is_file()
-        with opened(self.what) as file, nullcontext(Path(self.what)) if on_disk else copied(file) as path:
+        with as_file(self.what) as path:
             if not self.outputs:
                 from surro.targets.tables import preview_table
 
@@ -147,6 +149,14 @@ class Source:
 def opened(file: str) -> io.BufferedReader:
     """For reading; - is stdin."""
     return open(sys.stdin.fileno(), "rb", closefd=False) if file == "-" else Path(file).open("rb")
+
+
+@contextmanager
+def as_file(name: str) -> Iterator[Path]:
+    """The file itself, or a copy of what a pipe or stdin holds."""
+    on_disk = name != "-" and Path(name).is_file()
+    with opened(name) as file, nullcontext(Path(name)) if on_disk else copied(file) as path:
+        yield path
 
 
 @contextmanager

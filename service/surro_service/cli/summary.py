@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from surro_service.cli.display import note, some
 
 if TYPE_CHECKING:
-    from surro.model.card import Card, Errors, Metrics
+    from surro.model.card import Card, Errors, Metrics, Validation
     from surro.targets.definition import Dropped, Input, Target
 
 MOST_OUTPUTS = 8
@@ -30,6 +30,21 @@ def of_card(card: "Card", title: str) -> list[str]:
         *_of_metrics(metrics),
         *_findings(card),
     ]
+
+
+def of_validation(found: "Validation", trained: "Metrics") -> list[str]:
+    if found.metrics is None:
+        return ["Every row is outside the model's domain, so nothing was measured."]
+    lines = [
+        f"Measured on {found.metrics.points:,} new rows:",
+        *_of_metrics(found.metrics),
+        f"In training, {'it was' if trained.accuracy is not None else 'its NRMSE was'} {score(trained)}.",
+    ]
+    if found.coverage is not None:
+        lines.append(f"The 95% intervals hold {found.coverage:.1%} of the values, for the worst output.")
+    if found.out_of_domain_share:
+        lines.append(f"Outside the domain, and so not measured: {_percent(found.out_of_domain_share)} of the rows.")
+    return [*lines, f"Incomplete rows: {found.skipped:,}."] if found.skipped else lines
 
 
 def score(metrics: "Metrics | None") -> str | None:

@@ -16,6 +16,7 @@ from pydantic_core import to_json
 
 from surro.errors import InvalidInput
 from surro.files import replacing
+from surro.model.card import Validation
 from surro.model.prediction import SUFFIXES, Format, Policy, format_named_by
 from surro.targets.definition import Target
 from surro.targets.equations import formula_target
@@ -26,7 +27,7 @@ from surro_service.client.errors import StillRunning, ToleranceWarning
 from surro_service.client.job_result import describe_missed_goal, raise_unless_good
 from surro_service.client.progress import ProgressLine, is_watched
 from surro_service.client.remote import AsyncRemoteModel, RemotePrediction, Superseded
-from surro_service.client.uploads import Columns, form
+from surro_service.client.uploads import READING_SECONDS, Columns, form
 from surro_service.documents import (
     EvaluationCounts,
     History,
@@ -46,7 +47,6 @@ from surro_service.errors import NotFound, Unavailable
 PAGE_ITEMS = 200
 POLL_SECONDS, WATCHED_POLL_SECONDS = 20.0, 0.2
 OUTAGE_SECONDS = 60.0  # a job outlives a restart of the server, and so does the wait for it
-READING_SECONDS = 600.0  # for the server to read a large table
 
 Item = TypeVar("Item")
 
@@ -252,6 +252,10 @@ class AsyncClient:
 
     async def card(self, model: str, version: int | None = None) -> VersionCard:
         return await self._connection.document(VersionCard, "GET", await self._version(model, version))
+
+    async def validate(self, /, model: str, table: Any, *, version: int | None = None, **reading: Any) -> Validation:
+        """How a version does on a new table, which is as for `upload`. Nothing is stored."""
+        return await (await self.model(model, version)).validate(table, reading=reading)
 
     async def promote(self, model: str, version: int) -> None:
         """Make a version the current one; this is also how to roll back."""

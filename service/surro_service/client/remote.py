@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 
 from surro.arrays import Array
 from surro.errors import InvalidInput, SurroError
+from surro.model.card import Validation
 from surro.model.prediction import Format, Policy, Prediction
 from surro.model.rows import as_rows, rows_of_call, shaped_like
 from surro_service.client.blocking import Blocking, blocking, finish
 from surro_service.client.connection import Connection
 from surro_service.client.errors import foreign_answer
+from surro_service.client.uploads import READING_SECONDS, form
 from surro_service.documents import VersionCard, VersionInterface
 from surro_service.prediction import NPY
 
@@ -107,6 +109,14 @@ class AsyncRemoteModel(Version):
     async def read_card(self) -> VersionCard:
         return await self._connection.document(VersionCard, "GET", self._address(self._path))
 
+    async def validate(self, table: Any, *, reading: Mapping[str, Any] | None = None) -> Validation:
+        """How it does on a new table: a file's path, its bytes or a data frame. For a function, use `local()`."""
+        address = self._address(f"{self._path}/validate")
+        with form(table, **reading or {}) as body:
+            return await self._connection.document(
+                Validation, "POST", address, repeatable=True, held=READING_SECONDS, **body
+            )
+
     async def export(self, format: Format = "torchscript") -> bytes:
         """This version as a file for another runtime."""
         return (await self._connection.request("GET", self._address(f"{self._path}/file", format=format))).content
@@ -176,6 +186,7 @@ class RemoteModel(Version, Blocking[AsyncRemoteModel]):
     jacobian = blocking(AsyncRemoteModel.jacobian)
     hessian = blocking(AsyncRemoteModel.hessian)
     predict = blocking(AsyncRemoteModel.predict)
+    validate = blocking(AsyncRemoteModel.validate)
     export = blocking(AsyncRemoteModel.export)
     local = blocking(AsyncRemoteModel.local)
 

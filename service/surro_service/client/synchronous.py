@@ -56,6 +56,7 @@ class Client(Blocking[AsyncClient]):
     models = blocking(AsyncClient.models)
     describe = blocking(AsyncClient.describe)
     card = blocking(AsyncClient.card)
+    validate = blocking(AsyncClient.validate)
     promote = blocking(AsyncClient.promote)
     delete_model = blocking(AsyncClient.delete_model)
     delete_version = blocking(AsyncClient.delete_version)

@@ -10,6 +10,8 @@ from typing import Any, BinaryIO
 from surro.errors import InvalidInput
 from surro.targets.tables.documents import NONE, reading_of
 
+READING_SECONDS = 600.0  # for the server to read a large table
+
 Columns = str | int | Sequence[str | int]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from surro_service.client import Client
 from tests.service.servers import problem
 
 ONLY_TORCH = """
@@ -102,3 +103,19 @@ def test_a_damaged_file_is_not_served(server):
     file.unlink()
     assert "missing" in problem(server.http.get("/models/cut_short/versions/1/file"), 500)
     server.ask("DELETE", "/models/cut_short")
+
+
+def test_a_version_is_validated_on_a_table_and_nothing_changes(server, trained):
+    a, b = np.linspace(1, 3, 101), np.linspace(0, 1, 101)
+    table = {"a": a, "b": b, "unused": b, "y": a * np.exp(b)}
+    before = server.ask("GET", "/models/download"), server.listed("/targets")
+    with Client(server.url) as client:
+        found = client.validate("download", table)
+        assert found == client.model("download").local().validate(table)
+    assert found.out_of_domain_share == pytest.approx(50 / 101)
+    assert found.metrics.nrmse < 1e-2
+    assert (server.ask("GET", "/models/download"), server.listed("/targets")) == before
+
+    address, file = "/models/download/versions/{}/validate", {"file": "a,b,y\n1,0,1\n"}
+    assert "no column 'unused'" in problem(server.http.post(address.format(1), files=file), 422)
+    problem(server.http.post(address.format(9), files=file), 404)

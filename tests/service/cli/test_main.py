@@ -98,6 +98,17 @@ def test_a_goal_that_is_missed_by_the_upper_bound_alone_is_explained(surro):
         assert words in shown
 
 
+def test_a_model_is_validated_on_the_server_or_in_its_file(surro, drag):
+    rows = "speed;area;y\n10;1,5;91\n20;1;241\n30;1;541\n60;1;2160\n5;1;\n"
+    columns = "-i", "speed", "-i", "area"
+    shown = surro("models", "validate", drag, "-", *columns, stdin=rows).stdout
+    for words in ("on 3 new rows", "typically off by 1,", "hold 0.0% of", "25% of the rows", "Incomplete rows: 1."):
+        assert words in shown
+    surro("export", drag, "drag.pt")
+    assert surro("models", "validate", "drag.pt", "-", *columns, stdin=rows).stdout == shown
+    assert "no column 'v'" in surro.refused("models", "validate", drag, "-", stdin=rows)
+
+
 def test_export(surro, drag):
     surro("export", drag)
     assert "exists" in surro.refused("export", drag)

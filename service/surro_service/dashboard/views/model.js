@@ -1,4 +1,4 @@
-// One version of a model, under four tabs.
+// One version of a model, under five tabs.
 
 import { get, path, versionPath } from "../api.js";
 import { h } from "../dom.js";
@@ -7,6 +7,7 @@ import { againLink } from "../goal.js";
 import { details } from "../model/details.js";
 import { overview } from "../model/overview.js";
 import { usage } from "../model/usage.js";
+import { validation } from "../model/validation.js";
 import { versions } from "../model/versions.js";
 import { badge, goalBadge } from "../parts/badges.js";
 import { signature } from "../parts/definition.js";
@@ -15,7 +16,7 @@ import { heading } from "../parts/frames.js";
 import { load } from "../parts/states.js";
 import { go, link } from "../routes.js";
 
-const TABS = new Map(Object.entries({ overview, use: usage, versions, details }));
+const TABS = new Map(Object.entries({ overview, validate: validation, use: usage, versions, details }));
 
 export async function modelView({ name, query, signal }) {
   const model = await get(path`models/${name}`, {}, signal);
