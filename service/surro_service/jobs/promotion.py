@@ -1,6 +1,8 @@
 """Whether a new version may take the current one's place without spoiling what callers rely on."""
 
 import math
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,8 +14,16 @@ from surro.training.data.observations import Observations
 from surro_service.jobs import comparison
 from surro_service.jobs.comparison import Comparison
 
-Truth = Function | Table | Observations
-"""Today's values: a formula, a table, or a Python function's stored evaluations."""
+
+@dataclass(frozen=True)
+class Calls:
+    """A Python function's stored evaluations."""
+
+    today: Observations
+    set_aside: Collection[str] = ()  # the series that it has been found to have left behind
+
+
+Truth = Function | Table | Calls
 
 # Two sound fits to slightly different data differ by luck, and the more so the smaller their errors are. So an error is
 # clearly worse than another when it is past 1.5 times that plus 1 % of the spread, or past 20 times it and not tiny.
@@ -30,7 +40,7 @@ def why_not_promote(new: Model, current: Model | Card, truth: Truth, overtaken: 
         return "Its inputs or outputs differ from the current version's, which callers rely on."
     if isinstance(current, Card):
         return None
-    redefined = _function(new.card.target) != _function(old.target)
+    redefined = _is_redefined(new.card, old)
     if redefined and overtaken and new.card.target.kind != "python":  # whose source is read when its job starts
         return "The target has changed since this job was submitted, and the current version is of the later one."
     if redefined and (reason := _unfit(new)):
@@ -40,12 +50,12 @@ def why_not_promote(new: Model, current: Model | Card, truth: Truth, overtaken: 
     return _worse_on_function(new, current, truth, redefined)
 
 
-def _worse_on_function(new: Model, current: Model, truth: Function | Observations, redefined: bool) -> str | None:
-    changed = bool(new.card.used.get("function_changed"))
+def _worse_on_function(new: Model, current: Model, truth: Function | Calls, redefined: bool) -> str | None:
     if isinstance(truth, Function):
-        both = comparison.on_formula(new, current, truth)
+        changed, both = False, comparison.on_formula(new, current, truth)
     else:
-        both = comparison.on_evaluations(new, current, truth, changed)
+        changed = bool(new.card.used.get("function_changed")) or _series(current.card) in truth.set_aside
+        both = comparison.on_evaluations(new, current, truth.today, changed)
     if both is None:
         return None
     if redefined and new.card.tolerance_met is not False:
@@ -69,10 +79,20 @@ def _keeps_categories(new: Input, old: Input) -> bool:
     return new.categories[: len(old.categories)] == old.categories
 
 
-def _function(target: Target) -> object:
-    """A target less its name, its description and its hints on how to fit."""
-    formulas = [output.formula and "".join(output.formula.split()) for output in target.outputs]
-    return target.kind, target.fingerprint, formulas, [column.bounds for column in target.inputs]
+def _is_redefined(new: Card, old: Card) -> bool:
+    """Whether the targets differ in more than name, description and hints on how to fit."""
+
+    def definition(target: Target) -> object:
+        formulas = [output.formula and "".join(output.formula.split()) for output in target.outputs]
+        return target.kind, formulas, [column.bounds for column in target.inputs]
+
+    same_source = new.target.fingerprint == old.target.fingerprint or _series(new) == _series(old)
+    return not same_source or definition(new.target) != definition(old.target)
+
+
+def _series(card: Card) -> object:
+    """The stored evaluations that it was trained on. Those of an older card go by its fingerprint."""
+    return card.used.get("evaluation_series") or card.target.fingerprint
 
 
 def _unfit(new: Model) -> str | None:

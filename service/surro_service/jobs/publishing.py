@@ -13,7 +13,7 @@ from surro.targets.simulator import Simulator
 from surro.training.data.observations import Observations
 from surro.training.fit import Source
 from surro_service.errors import NotFound
-from surro_service.jobs.promotion import Truth, why_not_promote
+from surro_service.jobs.promotion import Calls, Truth, why_not_promote
 from surro_service.store.attempts import Attempt
 from surro_service.store.files import FolderFault
 from surro_service.store.models import Current
@@ -66,7 +66,6 @@ def _judge(name: str, current: Current, new: Model, source: Source, store: Store
 def _truth(source: Source, new: Model) -> Truth:
     if not isinstance(source, Simulator):
         return source
-    for series in source.store.read().series if source.store else ():
-        if series.id == new.card.used.get("evaluation_series"):
-            return Observations.of(series.evaluations.x, series.evaluations.y)
-    return Observations.of(new.samples.x, new.samples.y)
+    stored = {series.id: series.evaluations for series in source.store.read().series} if source.store else {}
+    today = stored.pop(str(new.card.used.get("evaluation_series")), None) or new.samples
+    return Calls(Observations.of(today.x, today.y), set_aside=stored.keys())

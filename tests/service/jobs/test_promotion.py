@@ -11,7 +11,7 @@ from surro.model.settings import Settings
 from surro.targets.definition import Input
 from surro.targets.source import Function, Table
 from surro.training.data.observations import Observations
-from surro_service.jobs.promotion import why_not_promote
+from surro_service.jobs.promotion import Calls, why_not_promote
 from tests.library.model.examples import COLOURS, example, points
 
 NUMBERS = example(inputs=["linear", "category"], signs=[0, 0])
@@ -99,6 +99,17 @@ def test_a_table(new, old, reason):
         # Its results have changed, in one output, whether or not this is the job that noticed.
         (function(1e-3, 1e-3, shift=np.array([1, 0]), met=False), function(1e-6, 1e-6), None),
         (function(1e-4, 2e-3, shift=np.array([1e-3, 0]), used={"function_changed": True}), function(-1e-3, 1e-3), None),
+        (
+            function(1e-4, 2e-3, shift=np.array([1e-3, 0])),
+            function(-1e-3, 1e-3, used={"evaluation_series": "left"}),
+            None,
+        ),
+        # Only its fingerprint has changed, with the way in which that is made.
+        (
+            function(1e-3, 1e-3, fingerprint="new", used={"evaluation_series": "old"}),
+            function(0, 0, fingerprint="old"),
+            "worse",
+        ),
         # Its source has changed.
         (function(1e-3, 1e-3, fingerprint="new"), function(1e-6, 1e-6), None),
         (function(1e-3, 1e-3, fingerprint="new", shift=1, met=False), function(1e-6, 1e-6), None),
@@ -107,7 +118,7 @@ def test_a_table(new, old, reason):
     ],
 )
 def test_a_python_function(new, old, reason):
-    assert_reason(why_not_promote(new, old, Observations.of(new.samples.x, new.samples.y)), reason)
+    assert_reason(why_not_promote(new, old, Calls(Observations.of(new.samples.x, new.samples.y), ["left"])), reason)
 
 
 def test_a_bound_on_the_largest_error_is_kept():
