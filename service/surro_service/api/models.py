@@ -1,6 +1,5 @@
 """`/models`: versions, their cards and their files."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Path, Request, Response
@@ -127,13 +126,13 @@ def get_sensitivity(name: ModelName, version: Version, store: TheStore) -> Sensi
     summary="Measure a version on a new table",
     openapi_extra=described_form("file"),
 )
-@replace(TABLE_POLICY, refreshes_cache=True)
+@TABLE_POLICY
 async def validate(name: ModelName, version: Version, store: TheStore, request: Request) -> Validation:
     """Nothing is stored. Columns are found by name, unless `inputs` and `outputs` list them in the model's order."""
-    content = await run_in_threadpool(_content, store, name, version)
-    await run_in_threadpool(load, content)  # so that a damaged model is not taken for a damaged table
     with store.scratch() as folder:
         await receive_table(request, folder)
+        content = await run_in_threadpool(_content, store, name, version)
+        await run_in_threadpool(load, content)  # so that a damaged model is not taken for a damaged table
         await run_in_threadpool((folder / table_reader.MODEL).write_bytes, content)
         return Validation.model_validate_json(await reader_answer(request, "validate", folder))
 

@@ -5,7 +5,12 @@ import json
 import numpy as np
 import pytest
 
+import surro
+from surro.targets.builtin import builtins
+from surro.targets.source import Function
+from surro_service.jobs.publishing import publish
 from tests.service.servers import KINKED, until
+from tests.service.store.examples import begin
 
 SIMULATORS = """
 import json, math, time
@@ -115,6 +120,25 @@ def test_one_more_batch_of_rows_replaces_a_version_unless_it_makes_a_worse_one(s
 
     upload(server, "batches", x, 3 * y + rng.normal(0, 0.3, len(x)))  # other values, which are harder to learn
     assert server.train("batches", time_limit=2)["promoted"]
+
+
+def test_a_version_is_judged_again_if_another_became_current_meanwhile(store):
+    formula = builtins()["sine_ratio"]
+    rough, fair, fine = (
+        surro.fit("sine_ratio", network={"hidden": [width]}, optimizer={"max_steps": 30}, sampling={"points": 300})
+        for width in (1, 4, 20)
+    )
+    first, slow, *rivals = (begin(store) for _ in range(3))
+
+    def evaluate(x):
+        while rivals:
+            publish(rivals.pop(), fine, formula, store)
+        return formula.evaluate(x)
+
+    publish(first, rough, formula, store)
+    publish(slow, fair, Function(formula.target, evaluate), store)
+    assert rough.card.metrics.rmse > fair.card.metrics.rmse
+    assert (store.jobs.get(slow.job).version, store.models.locate("sine_ratio")[0]) == (3, 2)
 
 
 @pytest.mark.parametrize("damage", ["truncated", "missing"])
