@@ -19,6 +19,7 @@ from surro_service.store.database import Database
 from surro_service.store.schema import evaluations
 
 FOLDER = "outbox"
+_AT_ONCE = 200  # rows in one transaction: a long outage leaves thousands, and a worker must not miss its heartbeat
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ class Outbox:
         """Never raises. While earlier rows wait, the database is left alone, since each try can take seconds."""
         if not self._in_memory and not (self._last_file and self._last_file.exists()):
             try:
-                return self._insert(row)
+                return self._insert([row])
             except sa.exc.SQLAlchemyError as error:
                 log.warning("Evaluations wait for the database", extra={"cause": str(error.__cause__ or error)})
         try:
@@ -57,15 +58,16 @@ class Outbox:
 
     def flush(self) -> None:
         """Deliver all that waits. Raises the database's error, if it still fails."""
-        for row in self._in_memory.copy():
-            self._insert(row)
+        rows = list(self._in_memory.copy())
+        self._insert(rows)
+        for row in rows:
             with suppress(ValueError):
                 self._in_memory.remove(row)
-        for path in sorted(self._folder.glob("*.row")):
-            with suppress(FileNotFoundError):
-                head, _, data = path.read_bytes().partition(b"\n")
-                self._insert(Row(**json.loads(head) | {"data": data or None}))
-                path.unlink()
+        paths = sorted(self._folder.glob("*.row"))
+        for some in (paths[start : start + _AT_ONCE] for start in range(0, len(paths), _AT_ONCE)):
+            self._insert(list(filter(None, map(_read, some))))
+            for path in some:
+                path.unlink(missing_ok=True)
 
     def _write(self, row: Row) -> None:
         self._folder.mkdir(exist_ok=True)
@@ -73,7 +75,17 @@ class Outbox:
             file.write(json.dumps(asdict(row) | {"data": None}).encode() + b"\n" + (row.data or b""))
         self._last_file = path
 
-    def _insert(self, row: Row) -> None:
+    def _insert(self, rows: list[Row]) -> None:
         insert = sqlite.insert(evaluations) if self._database.embedded else postgresql.insert(evaluations)
-        with self._database.transaction() as connection:
-            connection.execute(insert.values(asdict(row)).on_conflict_do_nothing())
+        if rows:
+            with self._database.transaction() as connection:
+                connection.execute(insert.on_conflict_do_nothing(), [asdict(row) for row in rows])
+
+
+def _read(path: Path) -> Row | None:
+    """None if another process has just delivered it."""
+    try:
+        head, _, data = path.read_bytes().partition(b"\n")
+    except FileNotFoundError:
+        return None
+    return Row(**json.loads(head) | {"data": data or None})
