@@ -1,44 +1,29 @@
 """From test points to the errors on a card."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from surro.arrays import Array
+from surro.arrays import Array, Indices
 from surro.errors import TrainingFailed
 from surro.model.card import Errors, Method, Metrics
-from surro.model.moments import mean_and_deviation, one_sign, rms
+from surro.model.moments import deviation, mean_and_deviation, one_sign, rms
 from surro.model.samples import Samples
 from surro.targets.definition import Target
 
 _LARGEST = 1e150  # an error is never reported as infinite, and nor is its square
 _UNSEEN = 2.0  # the largest error that the points have missed, over the largest that they met
+_CHOSEN = 1.0  # errors by which a model was also chosen flatter it
 _PLACES = {"max_abs_error": "max_abs_error_at", "max_rel_error": "max_rel_error_at"}
 
 
 @dataclass(frozen=True)
 class Weighted:
-    """Points drawn unevenly, each with the share of the box that it stands for."""
+    """Points drawn unevenly, each weighted by the volume that it stands for."""
 
     samples: Samples
     weights: Array
-
-    def rmse_and_nrmse(self) -> tuple[Array, Array]:
-        y, root = self.samples.y, np.sqrt(self.weights / self.weights.mean())[:, None]
-        mean = y[0] + np.average(y - y[0], axis=0, weights=self.weights)
-        with np.errstate(all="ignore"):
-            error = rms(root * (self.samples.predicted - y))
-            varies = mean_and_deviation(y)[1] > 0
-            return error, _share(error, mean, varies * rms(root * (y - mean)))
-
-    @np.errstate(all="ignore")
-    def doubt(self) -> Array:
-        """For each output, a 95 % upper bound on the RMSE, as a multiple of the measured one."""
-        misses, share = self.samples.predicted - self.samples.y, self.weights / self.weights.sum()
-        parts = share[:, None] * np.square(misses / np.abs(misses).max(axis=0))
-        parts = np.nan_to_num(parts / parts.sum(axis=0))
-        unseen = _UNSEEN**2 * parts.max(axis=0)
-        return np.asarray(np.sqrt(1 + unseen + 2 * np.sqrt(np.square(parts).sum(axis=0) + unseen**2)))
 
 
 @dataclass(frozen=True)
@@ -47,16 +32,63 @@ class Assessment:
 
     samples: Samples  # typical points, on which the predicting network was neither trained nor chosen
     method: Method
-    extremes: Samples | None = None  # other points, which count toward the largest errors
+    extremes: Samples | None = None  # points that were sought out, which count toward the largest errors and the bound
     weighted: Weighted | None = None  # a better measure of the typical error than `samples` give
+    extreme_weights: Array | float = 1.0  # what each would weigh, had it been drawn by chance
+    floor: Array | float = 0.0  # (outputs,): an RMSE that other evidence shows
+    groups: Indices | None = None  # equal for the points whose errors are not independent
+
+    @property
+    def _points(self) -> Weighted:
+        return self.weighted or Weighted(self.samples, np.ones(len(self.samples.x)))
+
+    @property
+    def everything(self) -> Samples:
+        return joined(self._points.samples, self.extremes) if self.extremes else self._points.samples
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def rmse(self) -> Array:
+        at, weights = self._points.samples, self._points.weights
+        return np.maximum(rms(np.sqrt(weights / weights.mean())[:, None] * (at.predicted - at.y)), self.floor)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _unit(self) -> Array:
+        y, weights = self._points.samples.y, self._points.weights
+        mean = y[0] + np.average(y - y[0], axis=0, weights=weights)
+        return _unit(mean, deviation(np.sqrt(weights / weights.mean())[:, None] * (y - mean), mean))
+
+    @property
+    @np.errstate(all="ignore")
+    def nrmse(self) -> Array:
+        return np.fmin(self.rmse / self._unit, _LARGEST)
+
+    @property
+    @np.errstate(all="ignore")
+    def nrmse_upper(self) -> Array:
+        """At 95 %, after Gaffke (2005): the mean of the squares, were one more point to have the largest error.
+
+        No limit on that error is known. It is taken as a multiple of the worst that was drawn, or else as the worst
+        that was sought out.
+        """
+        at, weights, unit = self._points.samples, self._points.weights, self._unit
+        parts = weights[:, None] * np.square((at.predicted - at.y) / unit) / weights.sum()
+        if self.groups is not None:
+            parts = np.column_stack([np.bincount(self.groups, column) for column in parts.T])
+        unseen = _UNSEEN**2 * parts.max(axis=0)
+        if found := self.extremes:
+            squares = np.reshape(self.extreme_weights, (-1, 1)) * np.square((found.predicted - found.y) / unit)
+            unseen = np.maximum(unseen, squares.max(axis=0, initial=0) / weights.sum())
+        doubt = unseen + 2 * np.sqrt(np.square(parts).sum(axis=0) + unseen**2)
+        slack = 1 if self.method == "fresh" else _CHOSEN
+        return np.asarray(np.fmin(slack * np.sqrt(self.nrmse**2 + doubt), _LARGEST))
 
 
 def measure(target: Target, assessment: Assessment) -> Metrics:
-    samples, extremes = assessment.samples, assessment.extremes
+    samples, everything = assessment.samples, assessment.everything
     if not len(samples.x):
         raise TrainingFailed("the function gave no value at any test point; allow more evaluations or a later deadline")
-    weighted = assessment.weighted or Weighted(samples, np.ones(len(samples.x)))
-    everything = weighted.samples if extremes is None else joined(weighted.samples, extremes)
     if not (finite := np.isfinite(everything.predicted).all(axis=1)).all():
         raise TrainingFailed(
             f"training diverged: the network is not finite at {target.point(everything.x[~finite][0])}"
@@ -64,10 +96,8 @@ def measure(target: Target, assessment: Assessment) -> Metrics:
     if target.classes:
         outputs = [classification(samples)]
     else:
-        outputs = [
-            _regression(target, everything, j, float(rmse), float(share), float(doubt))
-            for j, (rmse, share, doubt) in enumerate(zip(*weighted.rmse_and_nrmse(), weighted.doubt(), strict=True))
-        ]
+        figures = np.column_stack([assessment.rmse, assessment.nrmse, assessment.nrmse_upper]).tolist()
+        outputs = [_regression(target, everything, j, *own) for j, own in enumerate(figures)]
     worst = max(outputs, key=lambda errors: errors.nrmse or 0.0).model_dump()
     worst["nrmse_upper"] = None if target.classes else max(errors.nrmse_upper or 0.0 for errors in outputs)
     for field, place in _PLACES.items():
@@ -84,12 +114,12 @@ def joined(*parts: Samples) -> Samples:
 def nrmse(y: Array, predicted: Array) -> Array:
     """Of each column."""
     with np.errstate(all="ignore"):
-        return _share(rms(predicted - y), *mean_and_deviation(y))
+        return np.fmin(rms(predicted - y) / _unit(*mean_and_deviation(y)), _LARGEST)
 
 
-def _share(error: Array, mean: Array, deviation: Array) -> Array:
+def _unit(mean: Array, spread: Array) -> Array:
     """A constant has no deviation, so its error is taken as a share of its size."""
-    return np.fmin(error / np.where(deviation > 0, deviation, np.where(mean != 0, np.abs(mean), 1)), _LARGEST)
+    return np.where(spread > 0, spread, np.where(mean != 0, np.abs(mean), 1))
 
 
 def worst_mse(y: Array, predicted: Array) -> float:
@@ -98,11 +128,11 @@ def worst_mse(y: Array, predicted: Array) -> float:
         return float(np.fmin(rms(predicted - y).max(), _LARGEST) ** 2)
 
 
-def _regression(target: Target, everything: Samples, j: int, rmse: float, typical: float, doubt: float) -> Errors:
+def _regression(target: Target, everything: Samples, j: int, rmse: float, typical: float, upper: float) -> Errors:
     miss = np.abs(everything.predicted[:, j] - everything.y[:, j])
     errors = Errors(
         nrmse=typical,
-        nrmse_upper=typical * doubt,
+        nrmse_upper=upper,
         rmse=rmse,
         r2=1 - typical**2,
         max_abs_error=float(miss.max()),

@@ -21,5 +21,8 @@ def rms(values: Array) -> Array:
 def mean_and_deviation(y: Array) -> tuple[Array, Array]:
     """Of each column. A constant column has exactly its value, and no deviation even with rounding errors."""
     mean = y[0] + ((y - y[0]) / len(y)).sum(axis=0)
-    deviation = rms(y - mean)
-    return mean, np.where(deviation > _ROUNDING * np.abs(mean), deviation, 0)
+    return mean, deviation(y - mean, mean)
+
+
+def deviation(offsets: Array, mean: Array) -> Array:
+    return np.where((size := rms(offsets)) > _ROUNDING * np.abs(mean), size, 0)

@@ -34,6 +34,7 @@ class Run:
         self.settings, self.resumed = settings, before
         self.rng = np.random.default_rng(settings.seed)
         self.steps, self.evaluations = before.step, before.evaluations
+        self.tests_learned = before.tests_learned
         self.hurried = False  # whether some work was cut short for lack of time
         self.starved = False  # whether some method could not even make a fair start
         self._watcher = watcher
@@ -130,7 +131,8 @@ class Run:
             self._watcher.on_progress(Progress(self.steps, now, train, validation, self._fraction, self.evaluations))
         if self._watcher.on_checkpoint and now - self._checkpointed >= CHECKPOINT_SECONDS:
             network, methods = self._snapshot()
-            self._watcher.on_checkpoint(Checkpoint(network, self.steps, self.seconds, self.evaluations, now, methods))
+            spent = self.steps, self.seconds, self.evaluations, now
+            self._watcher.on_checkpoint(Checkpoint(network, *spent, methods, self.tests_learned))
             self._checkpointed = self.elapsed
 
     def pulse(self) -> None:

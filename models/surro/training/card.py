@@ -1,6 +1,5 @@
 """From what was learned to a model: the one assessment, and the card that reports it."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -9,24 +8,23 @@ import numpy as np
 import surro
 from surro.model.card import Architecture, Card, Findings, MemberShape, Metrics, StopReason
 from surro.model.domain import Domain
-from surro.model.metrics import Assessment, joined, measure, nrmse, worst_mse
+from surro.model.metrics import Assessment, measure, nrmse, worst_mse
 from surro.model.model import Model
 from surro.model.network import AFFINE, LOG, ONE_HOT, Network
 from surro.model.samples import Samples
 from surro.targets.definition import Target
-from surro.targets.source import Function, Table
+from surro.targets.source import Function, Table, box
 from surro.training import options, plan
 from surro.training.assessment import table_findings
 from surro.training.assessment.domain import failure_region
 from surro.training.assessment.intervals import calibrate
 from surro.training.assessment.jacobian_error import jacobian_errors
 from surro.training.assessment.sensitivity import sensitivity
-from surro.training.assessment.testing import Tester
-from surro.training.assessment.verdict import is_met
+from surro.training.assessment.verdict import OWN_ERROR, is_met, own_errors
 from surro.training.budget import Run
 from surro.training.data.data import Data
+from surro.training.finishing import Learned
 from surro.training.goal import Goal
-from surro.training.loop import Learned
 from surro.training.selection.leaderboard import Stack
 
 KEPT_POINTS, KEPT_VALUES = 1000, 50_000  # of the test points, for plots
@@ -39,19 +37,22 @@ _FEATURES: dict[int, Literal["linear", "log", "one_hot"]] = {AFFINE: "linear", L
 def write_up(data: Data, learned: Learned, goal: Goal, run: Run, table_domain: Domain | None) -> Model:
     target, network, oracle = data.target, learned.network, data.oracle
     spent = bool(oracle and data.calls_left < 1 and not options.fixing_points(run.settings))
-    assessment, trained = _assess(data, learned, run), _trained(learned)
+    assessment, trained = learned.assessment, _trained(learned)
     metrics, samples = measure(target, assessment), assessment.samples
     if oracle and target.kind == "formula" and not run.settings.max_evaluations:
         formula = Function(target, lambda x: oracle(x, run.settings.deadline))
         metrics = _with_jacobians(metrics, jacobian_errors(formula, network, run.rng))
     run.report()
-    met = is_met(goal, metrics)
+    small_ends = _small_ends(target, goal, samples)
+    met = is_met(goal, metrics) and not small_ends.warnings
+    if oracle:
+        metrics = metrics.model_copy(update={"unseen_share": 1 - 0.05 ** (1 / data.even) if data.even else 1.0})
     reason = _stop_reason(data, learned, run, met, spent, target.classes is not None or _overfits(trained, metrics))
     findings = [problem.leaderboard.leader.findings for problem in learned.problems]
     findings += [oracle.findings(reason)] if oracle else []
     findings += [_of_rows(data, learned, assessment, run), _choices(data, learned, run), _doubts(target, samples, run)]
     card = Card(
-        **_merged(findings),
+        **_merged([*findings, small_ends]),
         surro_version=surro.__version__,
         created_at=datetime.now(UTC),
         target=target,
@@ -77,26 +78,10 @@ def write_up(data: Data, learned: Learned, goal: Goal, run: Run, table_domain: D
     return Model(
         card.model_copy(update={"seconds": run.elapsed, "cpu_seconds": run.cpu_seconds}),
         network,
-        table_domain or Domain(data.space.low, data.space.high, failures=failures),
-        Samples(samples.x[kept], samples.y[kept], samples.predicted[kept]),
+        table_domain or Domain(*box(target), failures=failures),
+        samples[kept],
         intervals,
     )
-
-
-def _assess(data: Data, learned: Learned, run: Run) -> Assessment:
-    """On the test, if rows or calls could be spared for one; otherwise by the fits that did not see each fold."""
-    if data.test:
-        data.allowance = data.test.calls
-        return Tester(data.space, data.evaluate, learned.network, run).assess(data.test)
-    first, boards = learned.problems[0], [problem.leaderboard for problem in learned.problems]
-    predicted = np.hstack([board.predictions() for board in boards])
-    held = np.concatenate(first.folds)
-    every = Samples(data.known.x[held], (data.known.y if data.unspoiled is None else data.unspoiled)[held], predicted)
-    assessment = Assessment(every, "cross_validation" if len(first.folds) > 1 else "holdout")
-    if not data.oracle:
-        return assessment
-    typical = Samples(*(array[first.validation.typical] for array in vars(every).values()))
-    return replace(assessment, samples=typical, extremes=joined(every, *filter(None, [learned.strays])))
 
 
 def _trained(learned: Learned) -> Samples:
@@ -174,6 +159,18 @@ def _of_rows(data: Data, learned: Learned, assessment: Assessment, run: Run) -> 
     linear = table_findings.linear_fit(data, index, problems[0].folds, assessment.method)
     return found.model_copy(
         update={"linear_fit": linear, "giveaway_inputs": giveaways, "warnings": found.warnings + warnings}
+    )
+
+
+def _small_ends(target: Target, goal: Goal, samples: Samples) -> Findings:
+    errors = zip(target.output_names, own_errors(goal, samples).tolist(), strict=True)
+    return Findings(
+        warnings=[
+            f"{name!r} spans decades, and over 1 % of its values are off by more than 1 %. If its small values do not "
+            "matter, state a tolerance; if they do, keep the ranges clear of where it is 0"
+            for name, error in errors
+            if not error <= OWN_ERROR
+        ][:10]
     )
 
 

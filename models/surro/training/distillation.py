@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from surro.model.metrics import joined
-from surro.model.moments import rms
-from surro.model.samples import Samples
+from surro.model.metrics import Assessment
 from surro.training import preparation
 from surro.training.assessment.testing import Tester
 from surro.training.budget import Budget
@@ -27,7 +25,7 @@ _TYPICAL_POINTS, _SEARCH_POINTS = 4200, 2800  # at which the network is compared
 
 def distil(
     problem: Problem, taught: Candidate, budget: Budget, checkpoints: Checkpoints
-) -> tuple[Candidate, Samples | None]:
+) -> tuple[Candidate, Assessment | None]:
     """The candidate with a network in place of its teacher; and for a function, the two compared over the space."""
     run, teacher, space, held = budget.run, taught.teacher, problem.data.space, problem.validation.rows
     if teacher is None or taught.score is None or taught.predicted is None:
@@ -50,11 +48,8 @@ def distil(
     if problem.data.oracle and not problem.data.test:
         data.allowance = None
         test = Test(data.valued(space.uniform(_TYPICAL_POINTS, run.rng)), "fresh", _SEARCH_POINTS)
-        seen = Tester(space, data.evaluate, network, run).assess(test)
-        if seen.extremes:  # it may stray where none of the few points lie, so that counts at its size over the space
-            here = np.maximum(rms(departure[problem.validation.typical]), 1e-300)
-            departure *= np.maximum(1, rms(seen.samples.predicted - seen.samples.y) / here)
-            compared = joined(seen.samples, seen.extremes)
+        if len(test.rows):  # it may stray where none of the few points lie
+            compared = Tester(space, data.evaluate, network, run).assess(test)
     predicted = taught.predicted + departure
     score, weights = problem.validation.score(predicted), network.weights
     return replace(taught, network=network, predicted=predicted, score=score, weights=weights, teacher=None), compared

@@ -11,6 +11,7 @@ from surro.errors import InvalidInput, suggestion
 from surro.model.moments import one_sign
 from surro.model.settings import Settings
 from surro.targets.definition import Target
+from surro.training import options
 
 DEFAULT_NRMSE = 1e-5
 DEFAULT_ERROR_RATE = 0.002
@@ -23,6 +24,7 @@ class Goal:
     tolerance: Array
     max_abs_error: Array
     max_rel_error: Array
+    unstated: bool = False  # whether a function's user named no goal and no network, and so expects every digit right
 
     @classmethod
     def of(cls, target: Target, settings: Settings) -> Self:
@@ -38,7 +40,10 @@ class Goal:
         usual = math.inf if target.kind == "table" else DEFAULT_ERROR_RATE if target.classes else DEFAULT_NRMSE
         tolerance = each("tolerance", math.nan)
         unbounded = np.isinf(absolute) & np.isinf(relative)
-        return cls(np.where(np.isnan(tolerance), np.where(unbounded, usual, math.inf), tolerance), absolute, relative)
+        stated = (settings.tolerance, settings.max_abs_error, settings.max_rel_error) != (None,) * 3
+        unstated = usual == DEFAULT_NRMSE and not stated and not options.fixing_points(settings)
+        tolerance = np.where(np.isnan(tolerance), np.where(unbounded, usual, math.inf), tolerance)
+        return cls(tolerance, absolute, relative, unstated)
 
     @property
     def bounds(self) -> Array:
@@ -51,7 +56,12 @@ class Goal:
         return bool(np.isfinite(self.bounds[1:]).any())
 
     def of_outputs(self, outputs: Indices) -> Self:
-        return type(self)(*self.bounds[:, outputs])
+        return type(self)(
+            self.tolerance[outputs], self.max_abs_error[outputs], self.max_rel_error[outputs], self.unstated
+        )
+
+    def halved(self) -> Self:
+        return type(self)(self.tolerance / 2, self.max_abs_error / 2, self.max_rel_error / 2, self.unstated)
 
     def working(self, target: Target) -> Self:
         """What training aims for. With nothing asked of an output, that is a formula's usual tolerance."""

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from surro.arrays import Indices, Mask
+from surro.arrays import Array, Indices, Mask
 from surro.errors import InvalidInput
 from surro.model.settings import Settings
 from surro.training import options
@@ -28,6 +29,7 @@ from surro.training.screening import find_outliers, is_exact
 from surro.training.selection.leaderboard import Leaderboard, Stack
 from surro.training.selection.validation import Validation
 
+_VOLUME_POINTS = 4096
 _SCREENING = 0.12  # of the time
 _VALUES_A_SECOND = 200  # of the time limit, that cross-validation can afford
 
@@ -65,12 +67,13 @@ def on_given_rows(data: Data, goal: Goal, budget: Budget, one_fold: bool) -> lis
     folds, tested = _folds(data, settings, len(groups), all(exact for _, _, exact in screened), one_fold)
     held = np.concatenate([tested[:0], *folds])
     typical, cap, problems = _typical(data, known[held]), settings.network.max_weights or math.inf, []
+    volumes = None if typical is None else _volumes(data, known[held])
     for rows, outliers, exact in screened:
         outputs, wrong = rows.outputs, np.isin(held, outliers.rows)
         sound = np.flatnonzero(~wrong | wrong.all())
         own = goal.of_outputs(outputs) if described else goal.of_outputs(outputs).working(data.target)
         standing = sound if typical is None else typical
-        scoring = Validation(data, outputs, own, run, known[held].of_outputs(outputs), sound, standing)
+        scoring = Validation(data, outputs, own, run, known[held].of_outputs(outputs), sound, standing, volumes=volumes)
         board = Leaderboard(cap) if described else Stack(scoring, rows.scaling.decoder, folds, cap)
         problem = Problem(data, outputs, data.space.varying, (rows.scaling,), scoring, board, last=not data.calls_left)
         problems.append(replace(problem, index=rows.without(tested).index, folds=folds, outliers=outliers, exact=exact))
@@ -139,6 +142,14 @@ def _folds(data: Data, settings: Settings, networks: int, exact: bool, one_fold:
     values = rows * max(networks, len(data.space) / 100)
     rushed = rows > 400 and values > _VALUES_A_SECOND * min(settings.time_limit, settings.deadline)
     return folds[: 1 if many or rushed or one_fold else None], none
+
+
+def _volumes(data: Data, held: Observations) -> Array:
+    """Of the part of the space that is nearest to each point. None is left at 0, since every error counts."""
+    even = sobol(_VOLUME_POINTS, len(data.space), np.random.default_rng(0))
+    nearest = KDTree(data.space.locate(held.x)).query(even[data.space.allows(data.space.place(even))], eps=0.1)[1]
+    counts = np.bincount(nearest, minlength=len(held))
+    return np.asarray(counts + 0.1 * counts.mean())
 
 
 def _typical(data: Data, held: Observations) -> Indices | None:

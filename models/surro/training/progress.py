@@ -47,9 +47,12 @@ class Checkpoint:
     evaluations: int
     elapsed: float = 0.0  # seconds, counting everything
     methods: tuple[MethodState, ...] = ()
+    tests_learned: int = 0  # how many of a function's first test points it may have been trained on
 
     def to_bytes(self) -> bytes:
-        spent = np.array([self.step, self.seconds, self.evaluations, self.elapsed], dtype=np.float64)
+        spent = np.array(
+            [self.step, self.seconds, self.evaluations, self.elapsed, self.tests_learned], dtype=np.float64
+        )
         names = json.dumps([(each.outputs, each.method) for each in self.methods]).encode()
         states = {
             f"state.{i}.{name}": np.ascontiguousarray(array)
@@ -62,11 +65,11 @@ class Checkpoint:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         tensors = safetensors.numpy.load(data)
-        step, seconds, evaluations, *elapsed = tensors["spent"].tolist()
+        step, seconds, evaluations, elapsed, learned = np.append(tensors["spent"], [0, 0])[:5].tolist()
         names = json.loads(tensors["methods"].tobytes()) if "methods" in tensors else []
         methods = tuple(MethodState(own, name, section(tensors, f"state.{i}")) for i, (own, name) in enumerate(names))
         network = Network.from_tensors(tensors) if section(tensors, "decoder") else None
-        return cls(network, int(step), seconds, int(evaluations), max([seconds, *elapsed]), methods)
+        return cls(network, int(step), seconds, int(evaluations), max(seconds, elapsed), methods, int(learned))
 
 
 @dataclass(frozen=True)

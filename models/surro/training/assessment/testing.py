@@ -1,15 +1,14 @@
 """Testing a network on points that it has not seen: typical ones and, with calls to spare, where it is worst.
 
 At the tip of a cone or a peak, a millionth of the box can hold most of the error. So more points are drawn in nested
-boxes about the worst places found, and every point is weighted by the inverse of the density with which it could have
-been drawn (Veach's balance heuristic).
+boxes about the worst places found, the least of them as narrow as the error itself, and every point is weighted by the
+inverse of the density with which it could have been drawn (Veach's balance heuristic).
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from surro.arrays import Array
 from surro.model.metrics import Assessment, Weighted, joined
@@ -30,9 +29,13 @@ _MOST_WORK, _MOST_VALUES = 1e10, 4_000_000  # multiplications and numbers, for t
 _GRACE = 0.15  # seconds past the time limit after which no more of them are drawn
 _SECONDS_PER_WORK = 2.5e-6  # of all the final measurements, on a modest core
 _OVERRUN, _MOST_SHARE = 0.25, 0.3  # seconds past the time limit that they may take, and their share of it
-_CONCENTRATED = 30  # the largest error over the typical one, from which its place is looked at closely
-_SPOTS, _APART, _PER_BOX = 8, 0.05, 100
-_HALF_WIDTHS = np.array([0.15, 0.05, 0.015, 0.005, 0.001])
+_CONCENTRATED = 5  # an error is looked at closely if one point with it would add 1 / this² to the mean square
+_HARD_POINTS = 64  # that are kept from a test that failed
+_SPOTS, _APART = 8, 0.05  # places that are looked at, and the least distance between them
+_BOXED_POINTS, _PER_SPOT, _PER_BOX = 8000, 24, 80  # at most in all, at least for each place, and at most in each box
+_HALF_WIDTHS = np.array([0.15, 0.05, 0.015, 0.003])  # of the cubes about a place
+_SPREADS = np.array([1, 4, 16])  # of its other boxes, in multiples of how far the error reaches along each input
+_BISECTIONS, _HAIR = 6, 2e-16
 
 
 def seconds_to_test(work: float) -> float:
@@ -52,27 +55,37 @@ class Tester:
     network: Network
     run: Run
 
-    def assess(self, test: Test) -> Assessment:
+    def assess(self, test: Test, seen: Observations | None = None, edges: Observations | None = None) -> Assessment:
+        """`seen` are other values that are at hand. An error on `edges` counts as much as one at a random point."""
         network, run = self.network, self.run
         share = (seconds_kept(network.work, run) + _OVERRUN) / (seconds_to_test(network.work) + _OVERRUN)
         rows = test.rows if share == 1 else test.rows.at_most(max(200, int(share * TEST_POINTS)), run.rng)
-        samples, searched = Samples(rows.x, rows.y, network(rows.x)), int(min(test.calls, share * _SEARCH_POINTS))
-        if network.decoder.softmax or not searched or not len(rows):
+        samples = self._at(rows)
+        if network.decoder.softmax or not len(rows):
             return Assessment(samples, test.method)
-        spare = (test.calls - searched - _SPOTS * _PER_BOX * len(_HALF_WIDTHS)) if test.method == "fresh" else -1
+        boxed = int(min(test.calls / 2, _BOXED_POINTS)) if test.method == "fresh" else 0
+        searched = int(min(test.calls - boxed, share * _SEARCH_POINTS))
+        spare = (test.calls - searched - boxed) if test.method == "fresh" else 0
         columns = rows.x.shape[1] + 2 * rows.y.shape[1]
         most = len(rows) + min(spare, _MOST_WORK / network.work, _MOST_VALUES / columns)
         drawn = len(rows)
         while 2 * drawn <= most and run.remaining > -_GRACE and rests_on_few(samples.predicted - samples.y, _FEW).any():
             samples, drawn = joined(samples, self._compare(self.space.uniform(drawn, run.rng))), 2 * drawn
-        extremes = self._search(samples, searched)
-        return Assessment(samples, test.method, extremes, self._weighted(samples, extremes) if spare >= 0 else None)
+        extremes = self._at(seen[: int(share * _SEARCH_POINTS)] if seen else rows[:0])
+        if searched:
+            extremes = joined(extremes, self._search(joined(samples, extremes), searched))
+        weighted, weights = self._weighted(samples, extremes, boxed)
+        if edges:
+            extremes, weights = joined(extremes, self._at(edges)), np.append(weights, np.ones(len(edges)))
+        return Assessment(samples, test.method, extremes, weighted, weights)
+
+    def _at(self, rows: Observations) -> Samples:
+        return Samples(rows.x, rows.y, self.network(rows.x))
 
     def _compare(self, x: Array) -> Samples:
         """At those of the points where the function has a value."""
         self.run.report()
-        rows = Observations.of(x, self.evaluate(x)).valued
-        return Samples(rows.x, rows.y, self.network(rows.x))
+        return self._at(Observations.of(x, self.evaluate(x)).valued)
 
     def _search(self, typical: Samples, count: int) -> Samples:
         """Corners and faces, then the edges of jumps, then uphill from the worst of those; in `count` evaluations."""
@@ -104,31 +117,69 @@ class Tester:
             found, self._compare(space.place(climb(score, space.locate(seen.x), scores(seen), starts, rounds, rng)))
         )
 
-    def _weighted(self, typical: Samples, extremes: Samples) -> Weighted | None:
-        """None when no error stands out, and the typical points can be taken as they are."""
-        space, seen = self.space.spread_out, joined(typical, extremes)
-        with np.errstate(all="ignore"):
-            excess = np.nan_to_num(np.abs(seen.predicted - seen.y) / rms(typical.predicted - typical.y)).max(axis=1)
-        worst = np.argsort(-excess)[: min(500, int((excess > _CONCENTRATED).sum()))]
-        if not len(worst):
-            return None
-        centres = _apart(space.locate(seen.x[worst]))
-        low, high = (np.clip(centres[:, None] + side * _HALF_WIDTHS[:, None], 0, 1) for side in (-1, 1))
-        near = self._compare(
-            space.place(self.run.rng.uniform(low, high, (_PER_BOX, *low.shape)).reshape(-1, len(space)))
-        )
+    def _weighted(self, typical: Samples, extremes: Samples, calls: int) -> tuple[Weighted | None, Array]:
+        """The typical points with more about the worst places, if any stands out; and the extremes' weights."""
+        space, seen, plain = self.space.spread_out, joined(typical, extremes), (None, np.ones(len(extremes.x)))
+        unit = np.maximum(rms(typical.predicted - typical.y), 1e-15 * rms(typical.y) + 1e-300)
+
+        @np.errstate(all="ignore")
+        def excess(at: Samples) -> Array:
+            return np.asarray(np.nan_to_num(np.abs(at.predicted - at.y) / unit).max(axis=1))
+
+        sizes = excess(seen)
+        worst = np.argsort(-sizes)[: min(500, int((sizes > np.sqrt(len(typical.x)) / _CONCENTRATED).sum()))]
+        if not len(worst) or calls < _PER_SPOT:
+            return plain
+        worst = worst[_apart(space.locate(seen.x[worst]), min(_SPOTS, calls // _PER_SPOT))]
+        centres, inputs = seen.x[worst], len(space)
+        halves = np.tile(_HALF_WIDTHS[:, None], (len(worst), 1, inputs))  # (spots, boxes, inputs)
+        if (probes := 2 * inputs * _BISECTIONS * len(worst)) <= calls / 2:
+            own = self._extents(centres, lambda x: excess(Samples(x, self.evaluate(x), self.network(x))), sizes[worst])
+            halves, calls = np.hstack([halves, own[:, None] * _SPREADS[:, None]]), calls - probes
+        middles = space.locate(centres)[:, None]
+        low, high = (np.clip(middles + side * halves, 0, 1).reshape(-1, inputs) for side in (-1, 1))
+        each = min(calls // len(low), _PER_BOX)
+        near = self._compare(space.place(self.run.rng.uniform(low, high, (each, *low.shape)).reshape(-1, inputs)))
         if self.run.elapsed > self.run.settings.deadline:  # the boxes may lack points, and would count for too little
-            return None
+            return plain
+
+        def weights(x: Array) -> Array:
+            u, density = space.locate(x), np.zeros(len(x))
+            for start, stop in zip(low, high, strict=True):
+                inside = np.arange(len(u))
+                for i in np.argsort(stop - start):
+                    inside = inside[(start[i] - _HAIR <= u[inside, i]) & (u[inside, i] <= stop[i] + _HAIR)]
+                density[inside] += each / max(np.prod(stop - start), 1e-300)
+            return np.asarray(1 / (1 + density * self.space.crowding(x) / len(typical.x)))
+
         samples = joined(typical, near)
-        inside = cdist(space.locate(samples.x), centres, "chebyshev")[:, :, None] <= _HALF_WIDTHS
-        volumes = np.maximum((high - low).prod(axis=2), 1e-300)  # (spots, widths)
-        in_boxes = _PER_BOX * np.einsum("psw,sw->p", inside, 1 / volumes) * self.space.crowding(samples.x)
-        return Weighted(samples, 1 / (len(typical.x) + in_boxes))
+        return Weighted(samples, weights(samples.x)), weights(extremes.x)
+
+    def _extents(self, centres: Array, excess: Callable[[Array], Array], heights: Array) -> Array:
+        """(spots, inputs): how far each error reaches along each input before it is halved, within a factor of 2."""
+        space = self.space.spread_out
+        moves = np.vstack([np.eye(len(space)), -np.eye(len(space))])
+        near, far = np.full((2, len(centres), len(moves)), np.log([4 * _HAIR, 1.0])[:, None, None])
+        for _ in range(_BISECTIONS):
+            middle = (near + far) / 2
+            unit = space.locate(centres)[:, None] + np.exp(middle)[..., None] * moves
+            x = np.where(moves != 0, space.place(unit.reshape(-1, len(space))).reshape(unit.shape), centres[:, None])
+            holds = excess(x.reshape(-1, len(space))).reshape(near.shape) > heights[:, None] / 2
+            holds &= ((unit >= 0) & (unit <= 1)).all(axis=2)
+            near, far = np.where(holds, middle, near), np.where(holds, far, middle)
+        return np.asarray(np.exp(np.maximum(*np.hsplit(far, 2))))
 
 
-def _apart(worst: Array) -> Array:
-    chosen: list[Array] = []
-    while len(worst) and len(chosen) < _SPOTS:
-        chosen.append(worst[0])
-        worst = worst[np.abs(worst - worst[0]).max(axis=1) > _APART]
-    return np.array(chosen)
+def hardest(seen: Samples, unit: Array) -> Observations:
+    """The few points with the largest errors, in multiples of `unit`."""
+    worst = np.argsort((np.abs(seen.predicted - seen.y) / np.maximum(unit, 1e-300)).max(axis=1))[-_HARD_POINTS:]
+    return Observations.of(seen.x[worst], seen.y[worst])
+
+
+def _apart(worst: Array, most: int) -> list[int]:
+    chosen: list[int] = []
+    left = np.arange(len(worst))
+    while len(left) and len(chosen) < most:
+        chosen.append(int(left[0]))
+        left = left[np.abs(worst[left] - worst[left[0]]).max(axis=1) > _APART]
+    return chosen

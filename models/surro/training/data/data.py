@@ -29,6 +29,11 @@ class Data:
     validation: Observations | None = None  # to choose by, when methods draw their own training points
     unspoiled: Array | None = None  # the known values before `sampling.noise` and `sampling.outliers`
     allowance: float | None = None  # points that may yet be asked for, stored or not; None leaves it to the oracle
+    even: int = 0  # how many of the function's values are at evenly spread points
+    tests_drawn: int = 0  # from the one sequence of test points
+    tests_stored: int = 0  # of that sequence's first points, by earlier jobs
+    landmarks: Observations | None = None  # corners and round numbers, at which every network is tried
+    edges: Observations | None = None  # those of them that lie on a jump
     lines: Indices | None = None  # of a table's rows in its file, by their ids
 
     @classmethod
@@ -39,20 +44,33 @@ class Data:
     def calls_left(self) -> float:
         if not self.oracle:
             return 0
-        return self.oracle.affordable if self.allowance is None else self.allowance
+        return self.oracle.affordable + self.free_tests if self.allowance is None else self.allowance
 
-    def evaluate(self, x: Array, early: bool = False) -> Array:
+    @property
+    def free_tests(self) -> int:
+        return max(self.tests_stored - self.tests_drawn, 0)
+
+    def evaluate(self, x: Array, early: bool = False, tentative: bool = False) -> Array:
         """Past the allowance, the function has no values. `early` calls end in time for a fit to them."""
         assert self.oracle
         if self.allowance is not None:
             if not 0 < len(x) <= self.allowance:
                 return self.oracle.no_values(len(x))
             self.allowance -= len(x)
-        return self.oracle(x, self.oracle.last_call if early else self.oracle.run.settings.deadline)
+        call = self.oracle.tentatively if tentative else self.oracle
+        return call(x, self.oracle.last_call if early else self.oracle.run.settings.deadline)
 
     def valued(self, x: Array, early: bool = False) -> Observations:
         """Those of the points at which the function has a value."""
         return Observations.of(x, self.evaluate(x, early)).valued
 
-    def observe(self, x: Array) -> None:
-        self.known = self.known.then(self.valued(x, early=True))
+    def observe(self, x: Array, even: float = 0.0) -> None:
+        """`even` is the share of the points that are evenly spread."""
+        rows = self.valued(x, early=True)
+        self.known, self.even = self.known.then(rows), self.even + int(even * len(rows))
+
+    def random(self, x: Array, early: bool = False) -> Observations:
+        """As `valued`, for points that were drawn uniformly."""
+        rows = self.valued(x, early)
+        self.even += len(rows)
+        return rows

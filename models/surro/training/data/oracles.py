@@ -30,6 +30,10 @@ class Oracle:
         """(points, inputs) -> (points, outputs). Calls end when the run's elapsed seconds pass `until`."""
         raise NotImplementedError
 
+    def tentatively(self, x: Array, until: float) -> Array:
+        """The same, at points where even a sound formula may have no value, such as 0/0."""
+        return self(x, until)
+
     def no_values(self, points: int) -> Array:
         return np.full((points, len(self.target.outputs)), np.nan)
 
@@ -112,6 +116,13 @@ class FormulaOracle(Oracle):
         return self._quickest if self._quickest < math.inf else 0.0
 
     def __call__(self, x: Array, until: float) -> Array:
+        return self._in_batches(self._checked, x, until)
+
+    def tentatively(self, x: Array, until: float) -> Array:
+        y = self._in_batches(self._evaluate, x, until)
+        return np.where(np.abs(y) <= _LARGEST, y, np.nan)
+
+    def _in_batches(self, evaluate: Callable[[Array], Array], x: Array, until: float) -> Array:
         run, y = self.run, self.no_values(len(x))
         start, count = 0, int(min(len(x), self._by_cap))
         while start < count:
@@ -120,7 +131,7 @@ class FormulaOracle(Oracle):
                 break
             with run.paused():
                 before = run.elapsed
-                y[start:stop] = self._checked(x[start:stop])
+                y[start:stop] = evaluate(x[start:stop])
                 seconds = max(run.elapsed - before, 1e-6)
             self._quickest, self._each = min(self._quickest, seconds), min(self._each, seconds / (stop - start))
             run.count(stop - start)

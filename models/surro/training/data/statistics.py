@@ -21,6 +21,11 @@ def rests_on_few(values: Array, few: int) -> Mask:
     return np.asarray(((values / rms(values)) ** 4).mean(axis=0) > len(values) / few)
 
 
+def has_small_end(y: Array) -> Mask:
+    """For each column, whether about a quarter of its values or more lie under a thousandth of its range."""
+    return np.asarray((np.abs(y) < np.ptp(y, axis=0) / 1000).mean(axis=0) > 0.23)
+
+
 def is_log_spread(values: Array) -> bool:
     """Whether values of one sign span a wide ratio, and lie more evenly by their logarithms than as they are."""
     size = np.abs(values)

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from surro.arrays import Array, Indices
-from surro.model.moments import one_sign
+from surro.model.moments import mean_and_deviation, one_sign
 from surro.model.network import Decoder
 from surro.training.budget import Budget
 from surro.training.options import FEWEST_POINTS
@@ -53,8 +53,8 @@ class _Blend:
     @classmethod
     def fit(cls, u: Array, y: Array, starts: Mapping[Family, Array], rng: np.random.Generator, budget: Budget) -> Self:
         """Its errors are optimistic, since the parameters were tuned on every point; see `cross_validated`."""
-        if np.ptp(y) == 0:
-            return cls([], [], y)
+        if not (constant := mean_and_deviation(y))[1].any():
+            return cls([], [], np.full_like(y, constant[0][0]))
         warp, some = BoxCox.of(y), rng.permutation(len(y))[:_TUNING_POINTS]
         tried: list[GaussianProcess] = []
         for family in FAMILIES:

@@ -20,7 +20,8 @@ from surro.training.options import grid_side
 TEST_POINTS = 20_000
 _DESIGN, _TESTS = np.random.SeedSequence(0).generate_state(2).tolist()  # seeds that no other stream has
 _SCARCE_GROUPS = 200  # a table with fewer cannot spare a test set
-_FEWEST_FRESH = 20  # test points
+_FEW_CORNERS = 64
+FEWEST_FRESH = 20  # test points
 _TEST_SECONDS = 3.0  # that a slow function may spend on fresh points, once it has given a quarter as many again
 
 
@@ -46,17 +47,40 @@ def first_design(space: Space, settings: Settings) -> Array:
     return design(space, settings.sampling.method, points, settings.seed)
 
 
-def held_back_points(space: Space, count: int = TEST_POINTS) -> Array:
-    """The first of the points that no job ever trains on."""
-    return space.uniform(min(count, TEST_POINTS), np.random.default_rng(_TESTS))
+def held_back_points(space: Space, count: int) -> Array:
+    """The first of the one sequence of test points. Every job draws the same, so that they are paid for once."""
+    return space.uniform(count, np.random.default_rng(_TESTS))
 
 
-def faces(space: Space, seed: int) -> Array:
-    """A few opposite corners, and opposite points on faces."""
+def draw_tests(data: Data, count: int, early: bool = False) -> Observations:
+    """The next of them."""
+    x = held_back_points(data.space, data.tests_drawn + count)[data.tests_drawn :]
+    data.tests_drawn += count
+    return data.random(x, early)
+
+
+def learn_tests(data: Data, rows: Observations) -> None:
+    """`rows` end with the last that were drawn. None up to there will test a network again, even after a restart."""
+    assert data.oracle
+    data.known, data.oracle.run.tests_learned = data.known.then(rows), data.tests_drawn
+
+
+def take_stock(data: Data, oracle: Oracle) -> Observations:
+    """Counts the test points that are stored, and gives the other stored values."""
+    record, learned = oracle.record(), oracle.run.tests_learned
+    tests = held_back_points(data.space, learned + len(record))[learned:]
+    data.tests_drawn, data.tests_stored = learned, learned + int(among(tests, record.x).sum())
+    return record[~among(record.x, tests)].valued
+
+
+def corners(space: Space, most: int, seed: int) -> Array:
+    """All of them, if they are few and no more than `most`; otherwise some opposite corners and points on faces."""
+    if 2 ** len(space) <= min(most, _FEW_CORNERS):
+        return space.place(unit_design("grid", 1, len(space), np.random.default_rng(seed)))
     rng = np.random.default_rng(seed)
     half = rng.random((2 + len(space), len(space)))
     half = np.vstack([half[:1].round(), on_faces(half[1:], rng)])
-    return space.place(np.stack([half, 1 - half], axis=1).reshape(-1, len(space)))
+    return space.place(np.stack([half, 1 - half], axis=1).reshape(-1, len(space)))[:most]
 
 
 def observe_as_given(data: Data, goal: Goal, run: Run) -> None:
@@ -104,7 +128,8 @@ def _observe_a_whole_design(data: Data, oracle: Oracle, goal: Goal, weights: int
     if crowded := fresh and not sampling.method:  # toward the faces and small ends, where errors are largest
         unit[points // 2 :] = toward_edges(unit[points // 2 :])
     data.observe(
-        np.where(crowded & (np.arange(len(unit)) % 3 == 0)[:, None], space.spread_out.place(unit), space.place(unit))
+        np.where(crowded & (np.arange(len(unit)) % 3 == 0)[:, None], space.spread_out.place(unit), space.place(unit)),
+        even=1 / 3 if crowded else float(sampling.method != "grid"),
     )
     if len(data.known) < 2:
         oracle.require_a_value()
@@ -113,15 +138,16 @@ def _observe_a_whole_design(data: Data, oracle: Oracle, goal: Goal, weights: int
         )
     # An earlier job, or this one before an interruption, may have bought the test, and trained on all of the rest.
     run, each = oracle.run, max(oracle.seconds_each, 1e-9)
-    stored = 0 if oracle.in_process else int(among(held_back_points(space), oracle.record().x).sum())
+    take_stock(data, oracle)
+    stored = data.free_tests
     spent = oracle.paid if stored and run.evaluations == before else run.evaluations
     in_time = max(oracle.last_call - run.elapsed, 0.25) / each
-    calls = int(max(0, min(budget - spent, in_time, max(points / 4, _FEWEST_FRESH, _TEST_SECONDS / each))))
+    calls = int(max(0, min(budget - spent, in_time, max(points / 4, FEWEST_FRESH, _TEST_SECONDS / each))))
     bound = sampling.test_fraction == 0 or stored or (run.resumed.network and not run.resumed.methods)
-    if fresh and (bound or (in_time >= _FEWEST_FRESH and calls >= 2)):
+    if fresh and (bound or (in_time >= FEWEST_FRESH and calls >= 2)):
         tests = min(max(calls if data.target.classes else math.ceil(0.6 * calls), stored), TEST_POINTS)
-        data.test = Test(data.valued(held_back_points(space, tests)), "fresh", max(calls - tests, 0))
-    elif goal.bounds_largest and calls >= _FEWEST_FRESH:
+        data.test = Test(draw_tests(data, tests), "fresh", max(calls - tests, 0))
+    elif goal.bounds_largest and calls >= FEWEST_FRESH:
         data.test = Test(data.known[:0], "holdout", min(calls, TEST_POINTS // 2))
     data.allowance = 0
 

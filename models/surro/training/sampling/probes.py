@@ -9,11 +9,13 @@ from surro.training.data.data import Data
 from surro.training.data.observations import Observations
 from surro.training.data.oracles import Oracle, refusal
 from surro.training.data.space import Space, on_faces
+from surro.training.data.statistics import has_small_end
 from surro.training.sampling.extremes import cliffs, climb
 
 _POINTS = 2048
 _HAIR = 1e-13  # of the box: a finite function does not change by half over such a distance, unless it jumps
 _SPARE = 20_000  # evaluations that must be left before any go on probing
+_SLIVER = 1e-9  # of a range
 _PROBES = 24  # points at which each input is redrawn
 _SHARE = 0.1  # of the time to the deadline, that one question may take
 
@@ -47,6 +49,26 @@ def refuse_singular_points(oracle: Oracle, space: Space, rng: np.random.Generato
             falling = (around < here / 2) & (around > 1e3 * usual)
             for j in np.flatnonzero(falling.any(axis=0) & (here > 1e5 * usual)).tolist():
                 raise refusal(oracle.target, j, "is not finite: it grows without bound", space.place(point[None])[0])
+
+
+def clear_of_zeros(data: Data, rng: np.random.Generator) -> Space:
+    """The space less a sliver along each face, at an input's 0, on which an output that spans decades vanishes.
+
+    Such an output, as a rate is with no reactant, can then be learned by its logarithm.
+    """
+    space, inputs = data.space, [*data.space.inputs]
+    starts = [i for i, column in enumerate(inputs) if column.low == 0 and not column.scale]
+    if not starts or not _can_probe(data, _POINTS, 2 * len(starts)):
+        return space
+    rows = data.valued(space.uniform(_POINTS // 2, rng))
+    wide = has_small_end(rows.y) & (one_sign(rows.y) != 0) if len(rows) else np.zeros(0, dtype=np.bool_)
+    for i in starts if wide.any() else ():
+        x, low = np.tile(rows.x[:_PROBES], (2, 1)), _SLIVER * space.high[i]
+        x[:, i] = np.repeat([0, low], len(x) // 2)
+        on, beside = np.split(data.evaluate(x), 2)
+        if (wide & (on == 0).all(axis=0) & (one_sign(beside) == one_sign(rows.y))).any():
+            inputs[i] = inputs[i].model_copy(update={"low": float(low)})
+    return Space.of(data.target.model_copy(update={"inputs": inputs}))
 
 
 def small_ends(data: Data, rows: Observations, outputs: Indices, rng: np.random.Generator) -> Array:

@@ -31,12 +31,12 @@ class Sampler:
         known = data.known[self._rng.permutation(len(data.known))]
         held = int(min(validation, USUAL_VALIDATION * len(known)))
         fresh = space.uniform(int(min(validation - held, USUAL_VALIDATION * data.calls_left)), self._rng)
-        data.known, data.validation = known[held:], known[:held].then(data.valued(fresh, early=True))
+        data.known, data.validation = known[held:], known[:held].then(data.random(fresh, early=True))
         most, share = (_FIRST_POINTS / 4, 0.25) if classes else (_FIRST_POINTS, 0.7)
         count = int(min(most - len(data.known), max(share * data.calls_left, 2)))
         if method and count > 0:
             unit = self._rng.permutation(unit_design(method, count, len(space), self._rng))
-            data.observe(space.place(unit[: int(data.calls_left)]))
+            data.observe(space.place(unit[: int(data.calls_left)]), even=float(method != "grid"))
         elif count > 0:
             self.extend(len(data.known) + count)
         if not len(data.known) or not (len(data.validation) or classes):
@@ -58,7 +58,7 @@ class Sampler:
         x = np.where(self._rng.random((new, 1)) < 1 / 3, space.spread_out.place(unit), space.place(unit))
         if len(self._peaks):
             x[::4] = self._near_peaks(len(x[::4]))
-        data.observe(x)
+        data.observe(x, even=0.25)  # at the least
 
     def _home_in(self) -> None:
         """Where a few points carry an output's variance, there is a narrow peak: find it, and keep to it."""

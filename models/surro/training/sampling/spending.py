@@ -19,6 +19,8 @@ from surro.training.data.oracles import Oracle
 from surro.training.goal import Goal
 from surro.training.sampling import designs
 from surro.training.sampling.designs import TEST_POINTS, observe_as_given, time_a_call
+from surro.training.sampling.landmarks import find_landmarks
+from surro.training.sampling.probes import clear_of_zeros
 from surro.training.sampling.sampler import Sampler
 from surro.training.sampling.variance import Adviser, next_points
 
@@ -27,6 +29,9 @@ TRIAL = 200  # points that go in rounds, in case they suffice, when there could 
 _ON_DEMAND = 5000  # calls left, from which methods draw their own points
 _PLENTY, _CHEAP_SECONDS = 20_000, 1e-4  # from so many calls this quick, rounds save less than they cost
 _SURVEY = (64, 256, 1024)  # points by which a function must still seem cheap: a rare hang can make it dear
+_CHEAP_CORNERS = 8  # so few are worth their calls from the start
+_FEWEST_EVEN = 300  # points, which meet a feature of 1 % of the domain 19 times in 20
+_FIRST_SECONDS = 10.0  # of calls, that are spent on evenly spread points however soon the goal seems met
 _GROWTH = 1.5  # of the known points, in a round
 
 
@@ -40,13 +45,14 @@ def observe_first(data: Data, goal: Goal, run: Run) -> Sampler | None:
         time_a_call(data, oracle)
     elif not (oracle.in_process and _is_plentiful(oracle)):
         first = designs.first_design(data.space, settings)
-        _buy(data, oracle, first, max(len(first) - len(oracle.record()), 0))
+        _buy(data, oracle, first, max(len(first) - len(oracle.record()), 0), float(settings.sampling.method != "grid"))
         for count in () if oracle.in_process else _SURVEY:
             if _is_plentiful(oracle):
                 oracle(designs.design(data.space, None, count, settings.seed), oracle.last_call)
+    stored = designs.take_stock(data, oracle)
     if not oracle.in_process:
-        stored = oracle.record().valued
-        data.known = stored[~among(stored.x, designs.held_back_points(data.space))]
+        spread = designs.design(data.space, None, len(oracle.record()), settings.seed)
+        data.known, data.even = stored, max(data.even, int(among(stored.x, spread).sum()))
     if data.target.classes or _is_plentiful(oracle) or len(data.known) > MOST_IN_ROUNDS:
         return _observe_the_rest(data, oracle, goal, run)
     while len(data.known) < options.FEWEST_POINTS:
@@ -55,8 +61,11 @@ def observe_first(data: Data, goal: Goal, run: Run) -> Sampler | None:
             raise TrainingFailed(
                 f"{oracle.limit} left {len(data.known)} points with a value; {options.FEWEST_POINTS} are needed"
             )
-    if goal.bounds_largest:
-        observe_blind_spots(data)
+    # Errors are largest in corners, of which points inside say little; and a grid says nothing of what lies between.
+    if settings.sampling.method == "grid":
+        _spread(data, oracle, oracle.paid + min(20 + 5 * len(data.space), oracle.affordable))
+    if goal.bounds_largest or 2 ** len(data.space) <= min(oracle.budget // 7, _CHEAP_CORNERS):
+        _buy(data, oracle, designs.corners(data.space, min(oracle.budget // 5, 32), settings.seed))
     return None
 
 
@@ -71,9 +80,13 @@ def observe_more(data: Data, advisers: Sequence[Adviser], goal: Goal, run: Run, 
     oracle = data.oracle
     assert oracle
     before, budget = oracle.paid, oracle.budget
-    if budget > MOST_IN_ROUNDS and (before >= TRIAL or at_once):
+    used = before - data.free_tests
+    if budget > MOST_IN_ROUNDS and (used >= TRIAL or at_once):
         return _observe_the_rest(data, oracle, goal, run)
-    count = int(before * (_GROWTH - 1)) + 1
+    count = int(used * (_GROWTH - 1)) + 1
+    if free := data.free_tests:
+        designs.learn_tests(data, designs.draw_tests(data, free if at_once else min(count, free)))
+        return None
     count = oracle.affordable if oracle.affordable < 1.4 * count else count
     rng = np.random.default_rng([run.settings.seed, len(data.known)])  # however many jobs it took to gather them
     _buy(data, oracle, next_points(advisers, data.space, count, rng))
@@ -83,16 +96,11 @@ def observe_more(data: Data, advisers: Sequence[Adviser], goal: Goal, run: Run, 
     return None
 
 
-def observe_blind_spots(data: Data) -> bool:
-    """Errors are largest in corners and on faces, of which points inside say little; and a grid says nothing of what
-    lies between its lines. Returns whether any point was added."""
-    oracle = data.oracle
-    assert oracle
-    settings = oracle.run.settings
-    x = designs.faces(data.space, settings.seed)[: oracle.budget // 5]
-    if settings.sampling.method == "grid":
-        x = np.vstack([designs.design(data.space, None, 20 + 5 * len(data.space), settings.seed), x])
-    return _buy(data, oracle, x)
+def points_to_see(data: Data) -> int:
+    """How many more evenly spread points must be seen before the calls may end early."""
+    assert data.oracle
+    bought = _FIRST_SECONDS / max(data.oracle.seconds_each, 1e-9)
+    return max(int(np.clip(bought, _FEWEST_EVEN, TEST_POINTS)) - data.even, 0)
 
 
 def _is_plentiful(oracle: Oracle) -> bool:
@@ -100,10 +108,10 @@ def _is_plentiful(oracle: Oracle) -> bool:
     return free or (oracle.budget >= _PLENTY and oracle.seconds_each <= _CHEAP_SECONDS)
 
 
-def _buy(data: Data, oracle: Oracle, x: Array, most: float = math.inf) -> bool:
+def _buy(data: Data, oracle: Oracle, x: Array, most: float = math.inf, even: float = 0.0) -> bool:
     """Observes those of the points that are new, as far as they can be paid for. Returns whether any was."""
     before = oracle.paid
-    data.observe(x[~among(x, np.vstack([data.known.x, oracle.record().x]))][: int(min(most, oracle.affordable))])
+    data.observe(x[~among(x, np.vstack([data.known.x, oracle.record().x]))][: int(min(most, oracle.affordable))], even)
     return oracle.paid > before
 
 
@@ -111,7 +119,7 @@ def _spread(data: Data, oracle: Oracle, total: int) -> bool:
     """Adds evenly spread points until so many are paid for."""
     count = min(total - oracle.paid, oracle.affordable)
     seed = oracle.run.settings.seed
-    return count > 0 and _buy(data, oracle, designs.design(data.space, None, oracle.paid + count, seed), count)
+    return count > 0 and _buy(data, oracle, designs.design(data.space, None, oracle.paid + count, seed), count, 1)
 
 
 def _observe_the_rest(data: Data, oracle: Oracle, goal: Goal, run: Run) -> Sampler | None:
@@ -121,11 +129,18 @@ def _observe_the_rest(data: Data, oracle: Oracle, goal: Goal, run: Run) -> Sampl
     search = 0 if classes else tests * 2 // 3
     if cheap and budget > 50 * TEST_POINTS:
         search = budget // 12 if oracle.in_process else 4 * tests
-    data.test = Test(data.valued(designs.held_back_points(data.space, tests), early=True), "fresh", search)
+    if cheap and goal.unstated:
+        data.space = clear_of_zeros(data, np.random.default_rng(run.settings.seed))
+    if not cheap and data.free_tests > tests:
+        designs.learn_tests(data, designs.draw_tests(data, data.free_tests - tests))
+    tests = tests if cheap else int(max(min(tests, data.calls_left), 1))
+    data.test = Test(designs.draw_tests(data, tests, early=True), "fresh", search)
     if cheap:  # it asks for the points that any earlier job asked for, so stored ones change nothing but the cost
         data.known, data.allowance = data.known[:0], budget - tests - search - _SURVEY[-1] * (not oracle.in_process)
     else:
         data.allowance = max(0, oracle.affordable - search)
+    if not classes and (cheap or data.allowance > _ON_DEMAND):
+        find_landmarks(data, int(data.allowance // 30), np.random.default_rng(run.settings.seed))
     sampler = Sampler(data, np.random.default_rng([run.settings.seed, len(data.known)]) if data.known else run.rng)
     method = None if data.known else run.settings.sampling.method
     if classes:  # enough to see some 80 mistakes at the goal's rate

@@ -7,10 +7,10 @@ import numpy as np
 
 from surro.arrays import Array
 from surro.model.card import Findings, StopReason
-from surro.model.metrics import Assessment, classification, joined, nrmse
+from surro.model.metrics import Assessment, classification
 from surro.model.moments import mean_and_deviation
 from surro.model.network import Network
-from surro.training.assessment.verdict import surely_below
+from surro.training.assessment.verdict import OWN_ERROR, own_errors, surely_below
 from surro.training.budget import Budget
 from surro.training.coding.examples import Examples
 from surro.training.goal import Goal
@@ -18,6 +18,8 @@ from surro.training.sampling.variance import Adviser
 
 _AS_LOW_AS_POSSIBLE = 1e-17  # what a bound of 0 is taken for
 _RELATIVE_TO_TOLERANCE = 50  # an output that spans decades is also held to this many tolerances of its own value
+_SURE = 0.9  # of the tolerance, that the bound on the error must be within
+_UNSURE = 0.001  # the most that is added to a shortfall for a wide bound alone
 _UNSEARCHED = 1.6  # the largest error, over the largest at points that were not sought out for theirs
 
 
@@ -28,6 +30,11 @@ class Score:
     missed: float  # the worst ratio of an error to what is aimed for; up to 1 is good enough
     shortfall: float  # the same, counting the bound on the small end of an output that spans decades
 
+    @property
+    def may_hold(self) -> bool:
+        """Whether it is good enough, or only lacks the points to be sure."""
+        return self.shortfall <= 1 + _UNSURE
+
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, goal: Goal, seen: Assessment, searched: bool = False, small_ends: Array | float = 0.0) -> "Score":
@@ -36,9 +43,8 @@ class Score:
             return cls._of_classes(goal, seen)
         # The final test is on other points, and must pass too; and few points flatter what was chosen by them.
         margin = 0.75 - 0.15 * 200 / (200 + len(typical.x))
-        every = joined(typical, seen.extremes) if seen.extremes else typical
+        every, error = seen.everything, seen.nrmse
         misses, sizes = np.abs(every.predicted - every.y), np.abs(every.y)
-        error = seen.weighted.rmse_and_nrmse()[1] if seen.weighted else nrmse(typical.y, typical.predicted)
         errors = np.array([error, misses.max(axis=0), (misses / sizes).max(axis=0)])
         unit, doubt = mean_and_deviation(typical.y)[1], 1 if searched else _UNSEARCHED
         missed = max(
@@ -46,8 +52,11 @@ class Score:
             _worst(doubt * errors[1], goal.max_abs_error, unit),
             _worst(doubt * errors[2], goal.max_rel_error),
         )
+        if missed <= margin and _worst(seen.nrmse_upper, goal.tolerance) > _SURE:
+            missed = margin + missed * _UNSURE / 2  # just short, and still in order of error
         implied = np.where((small_ends > 0) & (goal.tolerance > 0), _RELATIVE_TO_TOLERANCE * goal.tolerance, np.inf)
         own_scale = _worst((misses / np.maximum(sizes, small_ends)).max(axis=0), implied) if np.any(small_ends) else 0
+        own_scale = max(own_scale, float(np.nan_to_num(own_errors(goal, typical), nan=np.inf).max()) / OWN_ERROR)
         return cls(float(error.max() ** 2), errors, missed / margin, max(missed, own_scale) / margin)
 
     @classmethod

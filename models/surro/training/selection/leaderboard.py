@@ -54,6 +54,11 @@ class Leaderboard:
         """The best that can be had with no more work."""
         return self.leader.network if self.chosen else None
 
+    def preview(self, x: Array) -> Array:
+        """What the finished network will about answer."""
+        assert self.leader.network
+        return self.leader.network(x)
+
     @property
     def finishing_share(self) -> float:
         """Of the time that is left, what a further stage must leave to `finish`."""
@@ -167,6 +172,11 @@ class Stack(Leaderboard):
             return min(others, key=lambda c: c.loss).network if others else None
         shares, networks = zip(*ready, strict=True)
         return averaged(networks, [share / sum(shares) for share in shares])
+
+    @np.errstate(all="ignore")
+    def preview(self, x: Array) -> Array:
+        answers = [(share, own(x)) for share, c in self.chosen if (own := c.teacher or c.network)]
+        return self._decode(np.sum([share * self._decoder.inverse(y) for share, y in answers], axis=0))
 
     def finish(self, budget: Budget) -> Network:
         """The blend, with each fit carried on over every row."""

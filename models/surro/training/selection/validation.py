@@ -1,24 +1,23 @@
 """Scoring candidates on rows that they were not fitted to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from surro.arrays import Array, Indices
-from surro.model.metrics import Assessment, joined
+from surro.model.metrics import Assessment, Weighted, joined
 from surro.model.moments import mean_and_deviation
 from surro.model.network import Network
 from surro.model.samples import Samples
-from surro.training.assessment.testing import Tester
+from surro.training.assessment.testing import Tester, hardest
 from surro.training.budget import Run
 from surro.training.data.data import Data, Test
 from surro.training.data.observations import Observations
 from surro.training.goal import Goal
 from surro.training.sampling.designs import TEST_POINTS
+from surro.training.sampling.spending import points_to_see
 from surro.training.selection.candidate import Candidate, Score
-
-_HARD_POINTS = 64  # kept from each rehearsal
 
 
 @dataclass
@@ -31,12 +30,21 @@ class Validation:
     sound: Indices  # the places among them of those that are no outliers
     typical: Indices  # and of those of these that stand for the space
     small_ends: Array | float = 0.0  # the least size of outputs that span decades, and 0 for the rest
+    volumes: Array | None = None  # that the rows stand for, if they were chosen
     _hard: list[Observations] = field(default_factory=list)  # where earlier networks were worst
     _smallest: float = np.inf  # weights of a network that has passed a rehearsal
+    _caution: float = 1.0  # the shortfall that a network must be within, to be worth the calls of one
+
+    @property
+    def _searches(self) -> bool:
+        """Whether there are calls for rehearsals in full."""
+        return self.data.validation is not None and self.data.calls_left > 4 * TEST_POINTS
 
     @property
     def _rehearses(self) -> bool:
-        return self.data.validation is not None and self.data.calls_left > 4 * TEST_POINTS
+        return self._searches or (
+            self.data.validation is not None and bool(self.data.test) and self.data.calls_left > 400
+        )
 
     def candidate(self, method: str, network: Network, **more: Any) -> Candidate:
         """For a network that has seen none of the rows. With calls to spare, one that seems good enough is tested."""
@@ -44,7 +52,9 @@ class Validation:
             return Candidate(method, network, weights=network.weights, **more)
         predicted = network(self.rows.x)
         score = self.score(predicted, [Samples(rows.x, rows.y, network(rows.x)) for rows in self._hard])
-        if (
+        if self._caution < score.shortfall <= 1:
+            score = replace(score, shortfall=score.shortfall / self._caution)
+        elif (
             score.shortfall <= 1
             and network.weights < self._smallest
             and self._rehearses
@@ -60,25 +70,32 @@ class Validation:
             return Samples(rows.x, rows.y, predicted if whole else predicted[places])
 
         others = [*(others or []), *([at(self.sound)] if len(self.typical) < len(self.sound) else [])]
-        seen = Assessment(at(self.typical), "holdout", joined(*others) if others else None)
-        return Score.of(self.goal, seen, self._rehearses, self.small_ends)
+        weighted = None if self.volumes is None else Weighted(at(self.sound), self.volumes[self.sound])
+        seen = Assessment(at(self.typical), "holdout", joined(*others) if others else None, weighted, 0.0)
+        return Score.of(self.goal, seen, self._searches, self.small_ends)
 
     def _rehearse(self, network: Network) -> Score | None:
         """A test as searching as the final one. Its worst points are trained on, and asked of every later network."""
-        data, calls = self.data, self.data.calls_left / 2 - TEST_POINTS
-        rows = data.valued(data.space.uniform(TEST_POINTS, self.run.rng)).of_outputs(self.outputs)
+        data, full, left = self.data, self._searches, self.data.calls_left
+        count = TEST_POINTS if full else int(min(max(points_to_see(data), min(left / 8, 2000)), 0.8 * left))
+        calls = left / 2 - count if full else min((left - count) / 2, 2000)
+        rows = data.random(data.space.uniform(count, self.run.rng))
         tester = Tester(data.space, lambda x: data.evaluate(x)[:, self.outputs], network, self.run)
-        seen = tester.assess(Test(rows, "fresh", calls))
+        seen = tester.assess(
+            Test(rows.of_outputs(self.outputs), "fresh", calls),
+            *(own.of_outputs(self.outputs) if own else None for own in (data.landmarks, data.edges)),
+        )
         if seen.extremes is None:  # the function has stopped giving values
             return None
-        score = Score.of(self.goal, seen, True, self.small_ends)
+        score = Score.of(self.goal, seen, full, self.small_ends)
         if score.shortfall <= 1:
             self._smallest = network.weights
             return score
-        every = joined(seen.samples, seen.extremes)
+        if not full:  # calls are too dear to waste, or to rehearse at every step
+            data.known, self._caution = data.known.then(rows), 0.8 * self._caution
+        every = seen.everything
         unit = np.where(self.small_ends > 0, np.abs(every.y), mean_and_deviation(self.rows.y)[1])
-        misses = np.abs(every.predicted - every.y) / np.maximum(unit, 1e-300)
-        hard = data.valued(every.x[np.argsort(misses.max(axis=1))[-_HARD_POINTS:]])
+        hard = data.valued(hardest(every, unit).x)
         data.known = hard.then(data.known)  # first, so that every method sees them
         self._hard.append(hard.of_outputs(self.outputs))
         return score

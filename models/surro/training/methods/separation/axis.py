@@ -31,7 +31,11 @@ _OFFSETS = np.linspace(-1.5, 1.5, 13)  # of a panel's units, in half-widths; at 
 _ALWAYS = [(0.0, 4.0), (0.0, 2.0), (0.0, 1.0), (-0.5, 0.5), (0.5, 0.5)]
 _ALWAYS += [(side * (1 + half), half) for side in (-1, 1) for half in (0.5, 0.25)]
 _NARROWEST = 1e-13
-_STEP = 1e-15  # the width of a jump's unit
+STEP = 1e-15  # the width of a jump's unit
+MARGIN = 1e-13  # on either side of a jump, within which the function is not looked at
+_JUMP_WEIGHT = (
+    0.3  # of all the points beside jumps, without which one at an end of the interval would count for nothing
+)
 _MAX_PANELS = 128
 _MESH_CONTEXTS = 40
 _SELECTION_WORK = 4e8
@@ -60,7 +64,7 @@ class Cube:
         return np.concatenate(parts)
 
     def jumps(self, axis: int, contexts: int) -> tuple[Array, Array]:
-        """Where the function jumps along an axis, as the first place past each, and by how much in each context."""
+        """The places just before and just after each jump along an axis, and its height in each context."""
 
         def total(t: Array) -> Array:  # (points, 1)
             values = self.slices([axis], t, slice(0, contexts, 5)).reshape(len(t), -1)
@@ -72,11 +76,14 @@ class Cube:
         cells = np.argsort(-surprise)[:_MOST_JUMPS]
         cells = cells[surprise[cells] > 0.2 * np.abs(changes[cells]) + 1e-6]
         if not len(cells):
-            return np.empty(0), np.empty((0, contexts, self.evaluate(self.contexts[:1]).shape[1]))
-        before, after = np.split(cliffs(total, grid[cells], grid[cells + 1]), 2)
+            return np.empty((2, 0)), np.empty((0, contexts, self.evaluate(self.contexts[:1]).shape[1]))
+        places = np.split(cliffs(total, grid[cells], grid[cells + 1]), 2)[1]
+        order = np.argsort(places[:, 0])
+        apart = order[np.diff(places[order, 0], prepend=-2) > 2 * MARGIN]  # one on a cell's border is found from both
+        cells, (before, after) = cells[apart], np.clip([places[apart] - MARGIN, places[apart] + MARGIN], -1, 1)
         heights = self.slices([axis], after, slice(contexts)) - self.slices([axis], before, slice(contexts))
         real = np.abs(heights).max(axis=(1, 2)) > 1e-3 * surprise[cells]
-        return after[real, 0], heights[real]
+        return np.array([before[real, 0], after[real, 0]]), heights[real]
 
 
 @dataclass(frozen=True)
@@ -103,19 +110,29 @@ def unresolved(values: Array) -> Array:
 def mesh(cube: Cube, axis: int, accuracy: float) -> Mesh:
     """A jump would take forty halvings, so each is found beforehand, taken out, and given one steep unit."""
 
-    def along(t: Array) -> Array:  # (points, contexts, outputs)
-        return cube.slices([axis], t.reshape(-1, 1), slice(_MESH_CONTEXTS))
+    sides, heights = cube.jumps(axis, _MESH_CONTEXTS)
+    edges = sides.mean(axis=0)
 
-    edges, heights = cube.jumps(axis, _MESH_CONTEXTS)
-    own = cube.contexts[:_MESH_CONTEXTS, axis]
-    own_values = cube.evaluate(cube.contexts[:_MESH_CONTEXTS]) - np.einsum("ce,eco->co", own[:, None] >= edges, heights)
-    offered, final = _refine(
-        lambda t: along(t) - np.tensordot(t[:, None] >= edges, heights, 1), own, own_values, accuracy
-    )
+    def clear(t: Array) -> Array:
+        within = (sides[0] < t[:, None]) & (t[:, None] < sides[1])
+        return np.where(within.any(axis=1), within @ sides[1], t)
+
+    def along(t: Array) -> Array:  # (points, contexts, outputs)
+        t = clear(t)[:, None]
+        return np.asarray(cube.slices([axis], t, slice(_MESH_CONTEXTS)) - np.tensordot(t >= edges, heights, 1))
+
+    contexts = cube.contexts[:_MESH_CONTEXTS].copy()
+    own = contexts[:, axis] = clear(contexts[:, axis])
+    own_values = cube.evaluate(contexts) - np.einsum("ce,eco->co", own[:, None] >= edges, heights)
+    offered, final = _refine(along, own, own_values, accuracy)
     middles, halves, trust = np.array(final).T[:, :, None]
     points, weights = (middles + halves * _POINTS).ravel(), (trust * np.sqrt(halves * _SHARES / 2)).ravel()
+    points, weights = (
+        np.append(points, sides),
+        np.append(weights, np.full(sides.size, _JUMP_WEIGHT / max(sides.size, 1) ** 0.5)),
+    )
     units = [(middle + half * offset, half) for middle, half in offered for offset in _OFFSETS]
-    return Mesh(points, weights, *np.unique(units + [(edge, _STEP) for edge in edges], axis=0).T)
+    return Mesh(points, weights, *np.unique(units + [(edge, STEP) for edge in edges], axis=0).T)
 
 
 def _refine(

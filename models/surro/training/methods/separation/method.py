@@ -10,6 +10,7 @@ from surro.training.assessment.testing import seconds_to_test
 from surro.training.budget import FLOPS, Budget
 from surro.training.coding.scalings import encoder, ranged
 from surro.training.methods.separation.axis import NODES, Cube, OutOfReach, unresolved
+from surro.training.methods.separation.edges import with_exact_edges
 from surro.training.methods.separation.tree import assemble, plan, separate
 from surro.training.problem import Method, Problem
 from surro.training.selection.candidate import Candidate
@@ -71,6 +72,7 @@ class _Refinement:
         for _ in range(_ATTEMPTS):
             try:
                 network = Network(self._encoder, (assemble(separate(self._cube(), tree, accuracy)),), self._decoder)
+                network = with_exact_edges(network, self._space, self._values, self._placed(self._contexts[:40:5]))
                 self._admit(network)
             except OutOfReach:
                 if reached is None or reached < 20 * accuracy:
@@ -106,11 +108,17 @@ class _Refinement:
         return Cube(self._evaluate, self._contexts, self._afford)
 
     def _evaluate(self, t: Array) -> Array:
-        self._afford(0)
+        return self._values(self._placed(t))
+
+    def _placed(self, t: Array) -> Array:
         unit = np.full((len(t), len(self._space)), 0.5)
         unit[:, self._problem.inputs] = (t + 1) / 2
+        return self._space.place(unit)
+
+    def _values(self, x: Array) -> Array:
+        self._afford(0)
         with np.errstate(all="ignore"):
-            z = self._decoder.inverse(self._data.evaluate(self._space.place(unit))[:, self._problem.outputs])
+            z = self._decoder.inverse(self._data.evaluate(x)[:, self._problem.outputs])
         if not (np.abs(z) < 1e100).all() or self._data.calls_left < self._reserve:
             raise OutOfReach
         return z

@@ -1,0 +1,90 @@
+"""Before calls end early, fresh points must bear the claim out. If they do not, they are learned from."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from surro.arrays import Array
+from surro.model.metrics import Assessment, measure
+from surro.model.moments import mean_and_deviation
+from surro.model.samples import Samples
+from surro.training.assessment.testing import hardest
+from surro.training.assessment.verdict import is_met
+from surro.training.data.data import Data, Test
+from surro.training.data.observations import Observations, among
+from surro.training.goal import Goal
+from surro.training.sampling.designs import FEWEST_FRESH, corners, draw_tests, learn_tests
+from surro.training.sampling.landmarks import on_edges, round_points
+from surro.training.sampling.spending import points_to_see
+from surro.training.selection.candidate import Score
+
+_FIRST_POINTS = 32  # and then as many again each time, so that a false claim costs few
+_ENOUGH = 128  # fresh points for a narrow bound, if more are not due
+_ROUND_POINTS = 24
+
+
+def confirm(data: Data, goal: Goal, predict: Callable[[Array], Array]) -> bool:
+    """Whether the predictions meet the goal. The points are then the final test."""
+
+    def score(rows: Observations, others: Observations) -> Score:
+        typical, extremes = (
+            Samples(at.x, at.y, predict(at.x)) for at in (_allowed(data, rows), _allowed(data, others))
+        )
+        return Score.of(goal, Assessment(typical, "fresh", extremes))
+
+    rows = draw_tests(data, int(min(_FIRST_POINTS, data.calls_left)), early=True)
+    landmarks, holds = data.known[:0], False
+    if len(_allowed(data, rows)) >= FEWEST_FRESH and score(rows, landmarks).may_hold:
+        landmarks = _landmarks(data, predict)
+        while (found := score(rows, landmarks)).may_hold:
+            due = max(points_to_see(data), _ENOUGH - len(rows), data.free_tests)
+            if (count := int(min(len(rows), due, data.calls_left))) < 1:
+                break
+            if not len(more := draw_tests(data, count, early=True)):
+                break
+            rows = rows.then(more)
+        holds = found.shortfall <= 1
+    if holds:
+        data.test, data.landmarks = Test(_allowed(data, rows), "fresh"), landmarks
+    else:
+        learn_tests(data, landmarks.then(rows))
+    if not len(rows):  # the function has stopped giving values
+        data.allowance = 0
+    return holds
+
+
+def _allowed(data: Data, rows: Observations) -> Observations:
+    return rows[data.space.allows(rows.x)]
+
+
+def _landmarks(data: Data, predict: Callable[[Array], Array]) -> Observations:
+    """Corners and round numbers. Where the worst of these stands out, the function may have a value there alone."""
+    assert data.oracle
+    seed = data.oracle.run.settings.seed
+    x = round_points(data, int(min(_ROUND_POINTS, data.calls_left // 8)), np.random.default_rng(seed))
+    x, inputs = x[~among(x, data.known.x)], np.arange(len(data.space))
+    rows = Observations.of(x, data.evaluate(x, early=True, tentative=True))
+    misses = np.nan_to_num(np.abs(predict(x) - rows.y) / np.maximum(np.ptp(data.known.y, axis=0), 1e-300)).max(axis=1)
+    if len(x) and misses.max() > max(100 * np.quantile(misses, 0.25), 1e-6) and data.calls_left > 2 * len(inputs) + 20:
+        on_edges(data, rows[np.full_like(inputs, misses.argmax())], inputs, 1)
+    x = corners(data.space, int(data.calls_left // 2), seed)
+    return rows.valued.then(data.valued(x[~among(x, data.known.x)], early=True))
+
+
+def try_again(data: Data, goal: Goal, seen: Assessment) -> bool:
+    """Learns from a final test that did not bear a claim out, if there are calls for another."""
+    if not data.test or data.target.classes or is_met(goal, measure(data.target, seen)) is not False:
+        return False
+    tests = len(data.test.rows)
+    if data.calls_left < (2 * tests + data.test.calls if data.validation else FEWEST_FRESH):
+        return False
+    worst = hardest(seen.everything, mean_and_deviation(data.known.y)[1])
+    learn_tests(data, data.test.rows)
+    data.known = worst[~among(worst.x, data.known.x)].then(data.known)
+    if data.validation is None:
+        data.test = None
+    else:
+        data.test = replace(data.test, rows=draw_tests(data, tests))
+        data.allowance = data.calls_left - data.test.calls
+    return True
