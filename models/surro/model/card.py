@@ -9,7 +9,7 @@ from surro.model.settings import Settings
 from surro.schema import Document
 from surro.targets.definition import Input, Output, Target
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Point = dict[str, float | str]
 Method = Literal["fresh", "holdout", "cross_validation"]
@@ -45,6 +45,8 @@ class Metrics(Errors):
     """For a function: the share of the domain that a feature could cover and yet have been missed, at 95 %."""
     held_out_by: list[str] = []
     """For a table: the columns whose runs, curves or levels were held out whole."""
+    row_wise_nrmse: float | None = None
+    """With `held_out_by`: the NRMSE on rows that were held out singly, as for a query close to a row."""
     train_mse: float | None = None
     outputs: dict[str, Errors]
 

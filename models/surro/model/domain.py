@@ -99,11 +99,12 @@ class Domain:
     high: Array
     cover: Cover | None = None
     failures: FailureRegion | None = None
+    levels: Array | None = None  # (2, inputs): the only two values of an input that are allowed, or NaN
 
     @property
     def is_box(self) -> bool:
         """Whether the ranges are all that there is to check."""
-        return self.cover is None and self.failures is None
+        return self.cover is None and self.failures is None and self.levels is None
 
     def gaps(self, x: Array) -> dict[Reason, Mask]:
         """For each reason other than `range` that this domain has, the rows of x to which it applies.
@@ -117,10 +118,14 @@ class Domain:
             "far_from_data": self.cover,
             "failure_region": self.failures,
         }
-        return {reason: part.excludes(x) for reason, part in parts.items() if part}
+        found = {reason: part.excludes(x) for reason, part in parts.items() if part}
+        if self.levels is not None:
+            between = off_levels(x, self.levels).any(axis=1)
+            found["far_from_data"] = np.asarray(between | found.get("far_from_data", False))
+        return found
 
     def tensors(self) -> dict[str, NDArray[Any]]:
-        return _flat(self)
+        return flat(self)
 
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> Self:
@@ -128,24 +133,30 @@ class Domain:
         domain = cls(
             np.asarray(tensors["low"]),
             np.asarray(tensors["high"]),
-            Cover(**_parts(cover, encoder=Encoder, balls=Balls)) if cover else None,
-            FailureRegion(**_parts(failures, encoder=Encoder, failed=Balls, worked=Balls)) if failures else None,
+            Cover(**nested(cover, encoder=Encoder, balls=Balls)) if cover else None,
+            FailureRegion(**nested(failures, encoder=Encoder, failed=Balls, worked=Balls)) if failures else None,
+            tensors.get("levels"),
         )
         domain.gaps(domain.low[None])  # arrays that do not fit together fail now, and not at a prediction
         return domain
 
 
-def _flat(whole: Any) -> dict[str, NDArray[Any]]:
+def off_levels(x: Array, levels: Array) -> Mask:
+    """(rows, inputs): the values that are neither of their input's two levels, rounding aside."""
+    return np.asarray(np.minimum(np.abs(x - levels[0]), np.abs(x - levels[1])) > 1e-6 * (levels[1] - levels[0]))
+
+
+def flat(whole: Any, skip: tuple[str, ...] = ()) -> dict[str, NDArray[Any]]:
     """A dataclass's arrays, with those of a dataclass inside it named `<field>.<its field>`."""
     named = {}
-    for field in fields(whole):
+    for field in (field for field in fields(whole) if field.name not in skip):
         if isinstance(part := getattr(whole, field.name), np.ndarray):
             named[field.name] = part
         elif part is not None:
-            named |= {f"{field.name}.{name}": array for name, array in _flat(part).items()}
+            named |= {f"{field.name}.{name}": array for name, array in flat(part).items()}
     return named
 
 
-def _parts(tensors: Tensors, **kinds: type) -> dict[str, Any]:
+def nested(tensors: Tensors, **kinds: type) -> dict[str, Any]:
     arrays = {name: array for name, array in tensors.items() if "." not in name}
     return arrays | {name: kind(**section(tensors, name)) for name, kind in kinds.items()}

@@ -37,6 +37,7 @@ class Assessment:
     extreme_weights: Array | float = 1.0  # what each would weigh, had it been drawn by chance
     floor: Array | float = 0.0  # (outputs,): an RMSE that other evidence shows
     groups: Indices | None = None  # equal for the points whose errors are not independent
+    deviation: Array | None = None  # (outputs,): of the true values, if more are known than `samples` hold
 
     @property
     def _points(self) -> Weighted:
@@ -57,7 +58,8 @@ class Assessment:
     def _unit(self) -> Array:
         y, weights = self._points.samples.y, self._points.weights
         mean = y[0] + np.average(y - y[0], axis=0, weights=weights)
-        return _unit(mean, deviation(np.sqrt(weights / weights.mean())[:, None] * (y - mean), mean))
+        own = deviation(np.sqrt(weights / weights.mean())[:, None] * (y - mean), mean)
+        return _unit(mean, own if self.deviation is None else self.deviation)
 
     @property
     @np.errstate(all="ignore")

@@ -14,7 +14,7 @@ from surro.model import derivatives
 from surro.model.card import Card, Validation
 from surro.model.categories import numbers_are_indices
 from surro.model.consistency import check_parts
-from surro.model.domain import Domain, Reason
+from surro.model.domain import Domain, Reason, off_levels
 from surro.model.intervals import Intervals
 from surro.model.kernel.program import Program, machine_code
 from surro.model.network import Network
@@ -98,7 +98,9 @@ class Model:
 
     def has_interval(self, x: Array) -> Mask:
         """For each of (rows, inputs), whether anything is known of the error there."""
-        return np.full(len(x), self.intervals is not None)
+        if self.intervals is None or self.intervals.levels is None:
+            return np.full(len(x), self.intervals is not None)
+        return ~np.asarray(off_levels(x, self.intervals.levels).any(axis=1))
 
     def validate(
         self,
@@ -195,7 +197,8 @@ class Model:
 
     def _refusal(self, x: Array, row: int, reason: Reason) -> OutOfDomain:
         if reason != "range":
-            message = f"row {row} {_GAPS[reason]}. Set out_of_domain to 'allow' to answer anyway."
+            cause = self._between_levels(x[row].clip(self.domain.low, self.domain.high), self.domain.levels)
+            message = f"row {row} {cause or _GAPS[reason]}. Set out_of_domain to 'allow' to answer anyway."
             return OutOfDomain(message, row=row, reason=reason)
         i = int(self._beyond(x[row]).argmax())
         name, low, high = self.card.inputs[i].name, float(self.domain.low[i]), float(self.domain.high[i])
@@ -204,6 +207,15 @@ class Model:
             "Set out_of_domain to 'clip' or 'allow' to answer anyway."
         )
         return OutOfDomain(message, row=row, reason=reason, input=name, low=low, high=high)
+
+    def _between_levels(self, row: Array, levels: Array | None) -> str | None:
+        if levels is None or not (off := off_levels(row, levels)).any():
+            return None
+        i = int(off.argmax())
+        return (
+            f"has {self.card.inputs[i].name!r} at {row[i]}, but the table has only {levels[0, i]} and {levels[1, i]}, "
+            "which show nothing of other values"
+        )
 
     def _jacobian(self, x: Array) -> Array:
         return self._finite(derivatives.jacobian(self.network, self._flat(x)), "Jacobian")
@@ -217,6 +229,10 @@ class Model:
         if self.intervals is None:
             why = "a classifier gives probabilities instead" if self.card.classes else "too few points support any"
             raise InvalidInput(f"this model has no intervals: {why}")
+        if self.intervals.levels is not None and not (known := self.has_interval(self._flat(x))).all():
+            row = int(known.argmin())
+            cause = self._between_levels(self._flat(x)[row], self.intervals.levels)
+            raise InvalidInput(f"row {row} has no interval: it {cause}", row=row)
         with np.errstate(all="ignore"):
             lower, upper = self.intervals.bounds(self._flat(x), y, level)
         return self._finite(lower, "lower bound"), self._finite(upper, "upper bound")

@@ -1,6 +1,9 @@
 """From what was learned to a model: the one assessment, and the card that reports it."""
 
+import math
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +11,7 @@ import numpy as np
 import surro
 from surro.model.card import Architecture, Card, Findings, MemberShape, Metrics, StopReason
 from surro.model.domain import Domain
-from surro.model.metrics import Assessment, measure, nrmse, worst_mse
+from surro.model.metrics import measure, nrmse, worst_mse
 from surro.model.model import Model
 from surro.model.network import AFFINE, LOG, ONE_HOT, Network
 from surro.model.samples import Samples
@@ -17,12 +20,13 @@ from surro.targets.source import Function, Table, box
 from surro.training import options, plan
 from surro.training.assessment import table_findings
 from surro.training.assessment.domain import failure_region
-from surro.training.assessment.intervals import calibrate
+from surro.training.assessment.intervals import calibrate, widened
 from surro.training.assessment.jacobian_error import jacobian_errors
 from surro.training.assessment.sensitivity import sensitivity
 from surro.training.assessment.verdict import OWN_ERROR, is_met, own_errors
 from surro.training.budget import Run
 from surro.training.data.data import Data
+from surro.training.data.groups import two_levels
 from surro.training.finishing import Learned
 from surro.training.goal import Goal
 from surro.training.selection.leaderboard import Stack
@@ -39,20 +43,19 @@ def write_up(data: Data, learned: Learned, goal: Goal, run: Run, table_domain: D
     spent = bool(oracle and data.calls_left < 1 and not options.fixing_points(run.settings))
     assessment, trained = learned.assessment, _trained(learned)
     metrics, samples = measure(target, assessment), assessment.samples
+    metrics = metrics.model_copy(update=_coverage(data, learned))
     if oracle and target.kind == "formula" and not run.settings.max_evaluations:
         formula = Function(target, lambda x: oracle(x, run.settings.deadline))
         metrics = _with_jacobians(metrics, jacobian_errors(formula, network, run.rng))
     run.report()
-    small_ends = _small_ends(target, goal, samples)
-    met = is_met(goal, metrics) and not small_ends.warnings
-    if oracle:
-        metrics = metrics.model_copy(update={"unseen_share": 1 - 0.05 ** (1 / data.even) if data.even else 1.0})
+    unproven = Findings(warnings=[*_small_ends(target, goal, samples), *_blind_columns(data)])
+    met = is_met(goal, metrics) and not unproven.warnings
     reason = _stop_reason(data, learned, run, met, spent, target.classes is not None or _overfits(trained, metrics))
     findings = [problem.leaderboard.leader.findings for problem in learned.problems]
     findings += [oracle.findings(reason)] if oracle else []
-    findings += [_of_rows(data, learned, assessment, run), _choices(data, learned, run), _doubts(target, samples, run)]
+    findings += [_of_rows(data, learned, run), _choices(data, learned, run), _doubts(target, samples, run)]
     card = Card(
-        **_merged([*findings, small_ends]),
+        **_merged([*findings, unproven]),
         surro_version=surro.__version__,
         created_at=datetime.now(UTC),
         target=target,
@@ -72,7 +75,9 @@ def write_up(data: Data, learned: Learned, goal: Goal, run: Run, table_domain: D
         seconds=0,
         cpu_seconds=0,
     )
-    intervals = calibrate(target, samples, network.decoder.is_log, run.rng)
+    intervals = calibrate(target, learned.single, network.decoder.is_log, run.rng)
+    if intervals and table_domain:
+        intervals = widened(intervals, data, learned.single, learned.grouped, run.rng)
     failures = failure_region(data.space, oracle.record()) if oracle else None
     kept = run.rng.permutation(len(samples.x))[: min(KEPT_POINTS, KEPT_VALUES // len(target.inputs))]
     return Model(
@@ -136,15 +141,15 @@ def _choices(data: Data, learned: Learned, run: Run) -> Findings:
     return Findings(used=used)
 
 
-def _of_rows(data: Data, learned: Learned, assessment: Assessment, run: Run) -> Findings:
+def _of_rows(data: Data, learned: Learned, run: Run) -> Findings:
     """Outliers; and for a table, how a linear fit does and which inputs give an output away."""
     target, problems, found = data.target, learned.problems, Findings()
     rows = np.concatenate([problem.outliers.rows for problem in problems])
     if len(rows):
         columns = np.concatenate([problem.outputs[problem.outliers.columns] for problem in problems])
         warning = f"{len(rows)} outlier(s) were left out of training"
-        if not data.test and (sound := ~np.isin(np.concatenate(problems[0].folds), rows)).any():
-            error = nrmse(assessment.samples.y[sound], assessment.samples.predicted[sound]).max()
+        if not data.test:
+            error = max(math.sqrt(p.leaderboard.score.loss) if p.leaderboard.score else 0 for p in problems)
             warning += f", but count in the metrics and intervals; on the other rows the NRMSE is {error:.3g}"
         listed = table_findings.listed_outliers(data, data.known[rows], columns, learned.network)
         found = Findings(outlier_count=len(rows), outliers=listed, warnings=[warning])
@@ -155,23 +160,40 @@ def _of_rows(data: Data, learned: Learned, assessment: Assessment, run: Run) -> 
         f"{output!r} follows from {' or '.join(map(repr, names))} alone; if that is no input, say which columns are"
         for output, names in giveaways.items()
     ]
+    judged = partial(problems[0].validation.assessment, places=np.arange(len(problems[0].validation.rows)))
     index = np.concatenate([problems[0].outliers.rows, problems[0].rows.index])
-    linear = table_findings.linear_fit(data, index, problems[0].folds, assessment.method)
+    linear = table_findings.linear_fit(data, index, problems[0].folds, judged)
     return found.model_copy(
         update={"linear_fit": linear, "giveaway_inputs": giveaways, "warnings": found.warnings + warnings}
     )
 
 
-def _small_ends(target: Target, goal: Goal, samples: Samples) -> Findings:
-    errors = zip(target.output_names, own_errors(goal, samples).tolist(), strict=True)
-    return Findings(
-        warnings=[
-            f"{name!r} spans decades, and over 1 % of its values are off by more than 1 %. If its small values do not "
-            "matter, state a tolerance; if they do, keep the ranges clear of where it is 0"
-            for name, error in errors
-            if not error <= OWN_ERROR
-        ][:10]
-    )
+def _coverage(data: Data, learned: Learned) -> dict[str, Any]:
+    """What kind of question the errors answer."""
+    if data.oracle:
+        return {"unseen_share": 1 - 0.05 ** (1 / data.even) if data.even else 1.0}
+    tested = data.groupings if data.test and data.spares_groups else learned.grouped
+    names, single = [*dict.fromkeys(name for grouping in tested for name in grouping.names)], learned.single
+    compared = learned.grouped and not data.target.classes
+    return {"held_out_by": names, "row_wise_nrmse": nrmse(single.y, single.predicted).max() if compared else None}
+
+
+def _small_ends(target: Target, goal: Goal, samples: Samples) -> Iterator[str]:
+    if names := [name for name, e in zip(target.output_names, own_errors(goal, samples), strict=True) if e > OWN_ERROR]:
+        yield (
+            f"{_listed(names)} spans decades, and about 1 % or more of its values are off by over 1 %. If its small "
+            "values do not matter, state a tolerance; if they do, keep the ranges clear of where it is 0"
+        )
+
+
+def _blind_columns(data: Data) -> Iterator[str]:
+    if data.target.bounded and (levels := two_levels(data.target, data.known.x, data.target.bounded)) is not None:
+        names = [data.target.input_names[i] for i in np.flatnonzero(~np.isnan(levels[0]))]
+        yield f"the rows have only two levels of {_listed(names)}, so the errors hold at those alone, and meet no goal"
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:10])) + ", …" * (len(names) > 10)
 
 
 def _doubts(target: Target, samples: Samples, run: Run) -> Findings:
@@ -181,9 +203,8 @@ def _doubts(target: Target, samples: Samples, run: Run) -> Findings:
         useless = [right <= min(np.unique(samples.y, return_counts=True)[1].max(), len(samples.x) - 1)]
     else:
         useless = (nrmse(samples.y, samples.predicted) > _USELESS).tolist()
-    if names := [repr(name) for name, bad in zip(target.output_names, useless, strict=True) if bad]:
-        shown = ", ".join(names[:10]) + ", …" * (len(names) > 10)
-        warnings.append(f"on unseen points the model is hardly better than a constant for {shown}")
+    if names := [name for name, bad in zip(target.output_names, useless, strict=True) if bad]:
+        warnings.append(f"on unseen points the model is hardly better than a constant for {_listed(names)}")
     if (share := run.core_share) < 0.5:
         warnings.append(f"the machine was busy: fitting got {share:.0%} of one core, so its time went less far")
     if len(samples.x) < _FEW_POINTS:

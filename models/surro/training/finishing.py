@@ -1,11 +1,11 @@
 """From the chosen candidates to one network, and the one assessment of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from surro.arrays import Array
-from surro.model.metrics import Assessment, Weighted, joined
+from surro.model.metrics import Assessment, joined
 from surro.model.network import LOG, Network
 from surro.model.samples import Samples
 from surro.targets.source import box
@@ -14,6 +14,8 @@ from surro.training.budget import Budget, Run
 from surro.training.checkpoints import Checkpoints
 from surro.training.coding.outputs import combined
 from surro.training.data.data import Data, Test
+from surro.training.data.groups import Grouping
+from surro.training.data.observations import Observations
 from surro.training.distillation import distil
 from surro.training.problem import Problem
 from surro.training.search import record
@@ -27,6 +29,8 @@ class Learned:
     network: Network
     problems: list[Problem]
     assessment: Assessment
+    single: Samples  # typical points; for a table with `grouped`, rows that were held out singly
+    grouped: dict[Grouping, Samples] = field(default_factory=dict)  # rows that were held out with their whole group
 
 
 def finish(problems: list[Problem], budget: Budget, checkpoints: Checkpoints) -> Learned:
@@ -43,9 +47,16 @@ def finish(problems: list[Problem], budget: Budget, checkpoints: Checkpoints) ->
     worst = int(np.argmax(losses))
     record(problems[worst], networks[worst], problems[worst].leaderboard.score)
     network = _to_the_ends(combined(networks), data)
-    if data.test:
-        return Learned(network, problems, _tested(network, data, data.test, budget.run))
-    return Learned(network, problems, _with_departures(_held_out(problems), network, students))
+    validation = problems[0].validation
+    if data.test and not any(validation.parts):
+        seen = _tested(network, data, data.test, budget.run)
+        return Learned(network, problems, seen, seen.samples)
+    held = _held_out(problems)
+    seen = _with_departures(validation.assessment(held, np.arange(len(held.x))), network, students)
+    if not any(validation.parts):
+        return Learned(network, problems, seen, seen.samples)
+    single = _tested(network, data, data.test, budget.run).samples if data.test else held[validation.parts[None]]
+    return Learned(network, problems, seen, single, {g: held[own] for g, own in validation.parts.items() if g})
 
 
 def _to_the_ends(network: Network, data: Data) -> Network:
@@ -60,19 +71,19 @@ def _tested(network: Network, data: Data, test: Test, run: Run) -> Assessment:
     """A function's training rows count too, since a feature that was met but not learned may show in them alone."""
     true = data.oracle and data.unspoiled is None
     seen = (data.landmarks or data.known[:0]).then(data.known[:_TRAINING_POINTS]) if true else None
-    return Tester(data.space, replace(data, allowance=test.calls).evaluate, network, run).assess(test, seen, data.edges)
+    found = Tester(data.space, replace(data, allowance=test.calls).evaluate, network, run).assess(
+        test, seen, data.edges
+    )
+    if not data.groupings or not len(runs := data.groupings[0].inputs):
+        return found
+    return replace(found, groups=Observations.of(found.samples.x[:, runs], found.samples.y).groups)
 
 
-def _held_out(problems: list[Problem]) -> Assessment:
-    """By the fits that did not see each fold."""
-    first, data = problems[0], problems[0].data
+def _held_out(problems: list[Problem]) -> Samples:
+    """Fold after fold, each by the fits that did not see it."""
+    data, held = problems[0].data, np.concatenate(problems[0].folds)
     predicted = np.hstack([problem.leaderboard.predictions() for problem in problems])
-    held, volumes = np.concatenate(first.folds), first.validation.volumes
-    every = Samples(data.known.x[held], (data.known.y if data.unspoiled is None else data.unspoiled)[held], predicted)
-    assessment = Assessment(every, "cross_validation" if len(first.folds) > 1 else "holdout")
-    if volumes is None:
-        return assessment
-    return replace(assessment, samples=every[first.validation.typical], weighted=Weighted(every, volumes))
+    return Samples(data.known.x[held], (data.known.y if data.unspoiled is None else data.unspoiled)[held], predicted)
 
 
 def _with_departures(seen: Assessment, network: Network, students: list[tuple[Problem, Assessment]]) -> Assessment:

@@ -27,6 +27,7 @@ from surro.training.assessment.domain import table_domain
 from surro.training.budget import Run
 from surro.training.card import write_up
 from surro.training.data.data import Data
+from surro.training.data.groups import find_groupings
 from surro.training.data.observations import Observations
 from surro.training.data.oracles import FormulaOracle
 from surro.training.data.simulator import HOPELESS_CALLS, SimulatorOracle
@@ -83,9 +84,9 @@ def train(source: Source, settings: Settings, watcher: Watcher) -> Model:
         source = _with_outputs(source, run) if isinstance(source, Simulator) and not source.outputs_known else source
         check(source.target, settings)
         goal = Goal.of(source.target, settings)
-        # A table's domain comes first, so that training knows what time is left.
-        domain = table_domain(source, run.rng) if isinstance(source, Table) else None
         with _opened(source, run) as data:
+            # A table's domain comes first, so that training knows what time is left.
+            domain = table_domain(source, data.groupings, run.rng) if isinstance(source, Table) else None
             return write_up(data, learn(data, goal, run), goal, run, domain)
 
 
@@ -100,9 +101,8 @@ def _with_outputs(simulator: Simulator, run: Run) -> Simulator:
 @contextmanager
 def _opened(source: Source, run: Run) -> Iterator[Data]:
     if isinstance(source, Table):
-        yield Data(
-            source.target, Space.of(source.target, source.x), Observations.of(source.x, source.y), lines=source.lines
-        )
+        space, rows = Space.of(source.target, source.x), Observations.of(source.x, source.y)
+        yield Data(source.target, space, rows, lines=source.lines, groupings=find_groupings(source))
     elif isinstance(source, Function):
         formula, space = FormulaOracle(source, run), Space.of(source.target)
         if not run.settings.max_evaluations:

@@ -17,6 +17,7 @@ from surro.training.coding.examples import Examples
 from surro.training.coding.outputs import output_groups
 from surro.training.coding.scalings import Scaling, Style, input_encoder, output_decoder, output_logs, softmax
 from surro.training.data.data import Data, Test
+from surro.training.data.groups import Fold, grouped_folds, hold_out_groups
 from surro.training.data.observations import Observations, deal
 from surro.training.data.space import sobol
 from surro.training.goal import Goal
@@ -29,6 +30,7 @@ from surro.training.screening import find_outliers, is_exact
 from surro.training.selection.leaderboard import Leaderboard, Stack
 from surro.training.selection.validation import Validation
 
+_SINGLE_ROWS = 200
 _VOLUME_POINTS = 4096
 _SCREENING = 0.12  # of the time
 _VALUES_A_SECOND = 200  # of the time limit, that cross-validation can afford
@@ -64,7 +66,8 @@ def on_given_rows(data: Data, goal: Goal, budget: Budget, one_fold: bool) -> lis
     described, groups = options.training_options(settings), _groups(data, settings, few_rows=True)
     turns = budget.turn(_SCREENING).turns(len(groups))
     screened = [_screened(data, outputs, goal, turn) for outputs, turn in zip(groups, turns, strict=True)]
-    folds, tested = _folds(data, settings, len(groups), all(exact for _, _, exact in screened), one_fold)
+    dealt, tested = _folds(data, settings, len(groups), all(exact for _, _, exact in screened), one_fold)
+    folds = [fold.rows for fold in dealt]
     held = np.concatenate([tested[:0], *folds])
     typical, cap, problems = _typical(data, known[held]), settings.network.max_weights or math.inf, []
     volumes = None if typical is None else _volumes(data, known[held])
@@ -73,7 +76,9 @@ def on_given_rows(data: Data, goal: Goal, budget: Budget, one_fold: bool) -> lis
         sound = np.flatnonzero(~wrong | wrong.all())
         own = goal.of_outputs(outputs) if described else goal.of_outputs(outputs).working(data.target)
         standing = sound if typical is None else typical
-        scoring = Validation(data, outputs, own, run, known[held].of_outputs(outputs), sound, standing, volumes=volumes)
+        scoring = Validation(
+            data, outputs, own, run, known[held].of_outputs(outputs), sound, standing, volumes=volumes, folds=dealt
+        )
         board = Leaderboard(cap) if described else Stack(scoring, rows.scaling.decoder, folds, cap)
         problem = Problem(data, outputs, data.space.varying, (rows.scaling,), scoring, board, last=not data.calls_left)
         problems.append(replace(problem, index=rows.without(tested).index, folds=folds, outliers=outliers, exact=exact))
@@ -123,25 +128,40 @@ def _scaling(
     return Scaling(features, output_decoder(rows.y, logs, style))
 
 
-def _folds(data: Data, settings: Settings, networks: int, exact: bool, one_fold: bool) -> tuple[list[Indices], Indices]:
+def _folds(data: Data, settings: Settings, networks: int, exact: bool, one_fold: bool) -> tuple[list[Fold], Indices]:
     """All of the folds, or the first alone if rows are many or time is short; and any rows kept for the test."""
     known, rows, none = data.known, len(data.known), np.empty(0, dtype=np.int64)
-    if (described := options.training_options(settings)) and data.test:
-        return [], none
-    folds = deal(known, np.random.default_rng(settings.seed))
+    rng, described = np.random.default_rng(settings.seed), options.training_options(settings)
+    if described and data.test:
+        return _with_groups(data, [], False, rng) if not data.spares_groups else [], none
+    folds, groups = deal(known, rng), known.groups.max() + 1
     if described:
-        return [np.concatenate(folds[i::5]) for i in range(min(5, len(folds)))], none
-    groups = known.groups.max() + 1
+        return _with_groups(data, [np.concatenate(folds[i::5]) for i in range(min(5, len(folds)))], True, rng), none
     if not data.oracle and settings.sampling.test_fraction == 0:
-        return folds[: 1 if one_fold else None], none
-    if exact and groups > MOST_IN_ROUNDS and not data.test:  # descent chooses among hundreds of networks by its fold
-        tested = np.unique(known.groups[folds[0]], return_inverse=True)[1] % 2 == 0
-        data.test = Test(known[folds[0][tested]], "holdout")
-        return [folds[0][~tested]], folds[0][tested]
-    many = (exact and groups > MOST_IN_ROUNDS) or rows > (MANY_ROWS if groups > 200 else 10 * MANY_ROWS)
+        return _with_groups(data, folds[: 1 if one_fold else None], True, rng), none
+    descends = exact and groups > MOST_IN_ROUNDS and data.spares_groups
+    if descends and not data.test:  # descent chooses among hundreds of networks by its fold
+        if data.groupings:
+            tested, fold = (hold_out_groups(data.groupings, known, 0.1, rng) for _ in range(2))
+            fold = np.setdiff1d(fold, tested) if not np.isin(fold, tested).all() else np.setdiff1d(folds[0], tested)
+        else:
+            even = np.unique(known.groups[folds[0]], return_inverse=True)[1] % 2 == 0
+            tested, fold = folds[0][even], folds[0][~even]
+        data.test = Test(known[tested], "holdout")
+        return [Fold(fold)], tested
+    many = descends or rows > (MANY_ROWS if groups > 200 else 10 * MANY_ROWS)
     values = rows * max(networks, len(data.space) / 100)
     rushed = rows > 400 and values > _VALUES_A_SECOND * min(settings.time_limit, settings.deadline)
-    return folds[: 1 if many or rushed or one_fold else None], none
+    if descends:
+        return [Fold(folds[0])], none
+    return _with_groups(data, folds[: 1 if many or rushed or one_fold else None], not (many or rushed), rng), none
+
+
+def _with_groups(data: Data, folds: list[Indices], all_folds: bool, rng: np.random.Generator) -> list[Fold]:
+    """Beside folds of whole groups, single rows are held out only to show the errors close to the rows."""
+    grouped = grouped_folds(data.groupings, data.known, all_folds, rng)
+    enough = np.searchsorted(np.cumsum([len(fold) for fold in folds]), _SINGLE_ROWS) + 1
+    return [*map(Fold, folds[: enough if grouped else None]), *grouped]
 
 
 def _volumes(data: Data, held: Observations) -> Array:

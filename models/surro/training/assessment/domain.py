@@ -11,6 +11,7 @@ from surro.model.moments import mean_and_deviation
 from surro.model.network import Encoder
 from surro.targets.source import Table, box
 from surro.training.coding.scalings import encoder, even_features
+from surro.training.data.groups import FEW_LEVELS, Grouping, two_levels
 from surro.training.data.observations import Observations
 from surro.training.data.space import Space
 from surro.training.data.statistics import survey
@@ -19,7 +20,6 @@ MAX_BALLS = 1024  # about typical rows; as many again may go to stragglers
 MAX_VALUES = 1 << 17  # in all of those centres
 NEIGHBOUR, REACH = 4, 1.5  # a ball reaches this many times as far as that neighbour
 LEAST_RADIUS = 0.06  # a feature's range is 2
-FEW_LEVELS = 16
 THIN = 0.2  # a direction's deviation, with every column's being 1
 _BLOCK = 1 << 20  # values at a time
 _MOST_CALLS = 3000
@@ -28,18 +28,23 @@ FALSE_ALARMS = 0.01  # the chance, at most, of finding a region among failures t
 _NEIGHBOURS = 32
 
 
-def table_domain(table: Table, rng: np.random.Generator) -> Domain:
-    """It holds every row, the cells of a grid, and nearly all other rows from the same source."""
-    x, some = table.x, survey(table.x)
-    low, high = _ranges(table)
-    features = encoder(even_features(table.target.inputs, some))
-    distinct = np.unique(some, axis=0)
-    if len(distinct) == 1 == len(np.unique(x, axis=0)) or _is_full_grid(distinct):
-        return Domain(low, high)
+def table_domain(table: Table, groupings: list[Grouping], rng: np.random.Generator) -> Domain:
+    """It holds every row, the cells of a grid, nearly all other rows from the same source, and any `bounds` in full."""
+    target, x, some = table.target, table.x, survey(table.x)
+    free = np.array([name not in target.bounded for name in target.input_names])
+    low, high = np.where(free, _ranges(table), box(target))
+    levels = two_levels(target, x, set(target.input_names) - set(target.bounded))
+    features = encoder(feature for feature in even_features(target.inputs, some) if free[feature.source])
+    distinct = np.unique(some * free, axis=0)
+    if not len(features.source) or _is_full_grid(distinct):
+        return Domain(low, high, levels=levels)
     z = features(distinct)
-    numeric = np.array([not column.categories for column in table.target.inputs])
-    balls = _with_stragglers(_balls(rng.permutation(z)), features, x, rng)
-    return Domain(low, high, Cover(features, balls, _bridges(z), *_slabs(x, distinct, numeric)))
+    numeric = free & [not column.categories for column in target.inputs]
+    balls = _balls(rng.permutation(z))
+    if runs := [own for own in groupings if len(own.inputs) > 1 and not own.ordered]:
+        balls = _about_runs(balls, np.isin(features.source, runs[0].inputs))
+    cover = Cover(features, _with_stragglers(balls, features, x, rng), _bridges(z), *_slabs(x, distinct, numeric))
+    return Domain(low, high, cover, levels=levels)
 
 
 def _ranges(table: Table) -> tuple[Array, Array]:
@@ -76,6 +81,16 @@ def _balls(shuffled: Array) -> Balls:
     neighbour = min(NEIGHBOUR, len(centres) // 2)
     radii = REACH * np.asarray(KDTree(centres).query(centres, [neighbour + 1])[0])[:, 0]
     return Balls(centres, np.maximum(np.minimum(radii, 2 * np.quantile(radii, 0.95)), LEAST_RADIUS))
+
+
+def _about_runs(balls: Balls, constant: Mask) -> Balls:
+    """All as wide as the runs are apart, since those are the questions that held-out runs ask. `constant` marks the
+    features that are the same along a run."""
+    runs = np.unique(balls.centres[:, constant], axis=0) if constant.any() else balls.centres[:1]
+    if len(runs) < 2:
+        return balls
+    apart = float(np.quantile(KDTree(runs).query(runs, [2])[0], 0.9))
+    return Balls(balls.centres, np.full(len(balls.radii), max(REACH * apart, float(np.median(balls.radii)))))
 
 
 def _with_stragglers(balls: Balls, features: Encoder, x: Array, rng: np.random.Generator) -> Balls:

@@ -1,10 +1,12 @@
 """What a card says of a table's rows, besides the model's errors."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.stats import rankdata
 
 from surro.arrays import Array, Indices
-from surro.model.card import Method, Metrics, Outlier
+from surro.model.card import Metrics, Outlier
 from surro.model.metrics import Assessment, measure
 from surro.model.network import Network
 from surro.model.samples import Samples
@@ -21,17 +23,19 @@ _UNEXPLAINED = 1e-3
 _LISTED_OUTLIERS, _LISTED_VALUES = 1000, 20_000
 
 
-def linear_fit(data: Data, rows: Indices, folds: list[Indices], method: Method) -> Metrics:
+def linear_fit(data: Data, rows: Indices, folds: list[Indices], judged: Callable[[Samples], Assessment]) -> Metrics:
     """On the same held-out rows as the model, with no logarithms of its own choosing, and with the outliers."""
     known, classes = data.known, data.target.classes
     features = input_encoder(data.space, known.x, data.space.varying, "centred", logs=False)
     scaling = Scaling(features, softmax(len(classes)) if classes else output_decoder(known.y))
     examples = Examples(known, np.arange(known.y.shape[1]), scaling, rows)
-    tests = [(examples, data.test.rows)] if data.test else [(examples.without(fold), known[fold]) for fold in folds]
+    test = data.test if data.spares_groups else None
+    tests = [(examples, test.rows)] if test else [(examples.without(fold), known[fold]) for fold in folds]
     parts = [
         (held.x, held.y, scaling.network((ridge(seen.sample.x, seen.sample.z)[0],))(held.x)) for seen, held in tests
     ]
-    return measure(data.target, Assessment(Samples(*map(np.vstack, zip(*parts, strict=True))), method))
+    held_out = Samples(*map(np.vstack, zip(*parts, strict=True)))
+    return measure(data.target, Assessment(held_out, test.method) if test else judged(held_out))
 
 
 def listed_outliers(data: Data, rows: Observations, columns: Indices, network: Network) -> list[Outlier]:

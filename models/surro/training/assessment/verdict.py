@@ -36,7 +36,9 @@ def own_errors(goal: Goal, typical: Samples) -> Array:
     errors = np.zeros(typical.y.shape[1])
     if goal.unstated and (small := has_small_end(typical.y)).any():
         y, predicted = typical.y[:, small], typical.predicted[:, small]
-        errors[small] = np.quantile(np.where(y == 0, 0, np.abs(predicted / y - 1)), _OWN_SHARE, 0, method="higher")
+        errors[small] = np.quantile(
+            np.where(y == 0, 0, np.nan_to_num(np.abs(predicted / y - 1), nan=1)), _OWN_SHARE, 0, method="higher"
+        )
     return errors
 
 

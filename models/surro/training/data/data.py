@@ -1,10 +1,11 @@
 """What is known of a target, and the calls that are left. A table is data with none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from surro.arrays import Array, Indices
 from surro.model.card import Method as TestMethod
 from surro.targets.definition import Target
+from surro.training.data.groups import Grouping
 from surro.training.data.observations import Observations
 from surro.training.data.oracles import Oracle
 from surro.training.data.space import Space
@@ -29,6 +30,7 @@ class Data:
     validation: Observations | None = None  # to choose by, when methods draw their own training points
     unspoiled: Array | None = None  # the known values before `sampling.noise` and `sampling.outliers`
     allowance: float | None = None  # points that may yet be asked for, stored or not; None leaves it to the oracle
+    groupings: list[Grouping] = field(default_factory=list)  # of a table
     even: int = 0  # how many of the function's values are at evenly spread points
     tests_drawn: int = 0  # from the one sequence of test points
     tests_stored: int = 0  # of that sequence's first points, by earlier jobs
@@ -45,6 +47,11 @@ class Data:
         if not self.oracle:
             return 0
         return self.oracle.affordable + self.free_tests if self.allowance is None else self.allowance
+
+    @property
+    def spares_groups(self) -> bool:
+        """Whether there are so many, or none at all, that some can be kept for a test."""
+        return all(grouping.is_fine for grouping in self.groupings)
 
     @property
     def free_tests(self) -> int:

@@ -5,7 +5,7 @@ is unsure, and so chooses the next points.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -48,7 +48,9 @@ class _Blend:
 
     tried: list[GaussianProcess]  # none for a constant
     members: list[tuple[float, GaussianProcess]]
-    left_out: Array  # a prediction at each point that did not use its value
+    left_out: (
+        Array  # a prediction at each point that did not use its value; and then at each group's, without any of them
+    )
 
     @classmethod
     def fit(cls, u: Array, y: Array, starts: Mapping[Family, Array], rng: np.random.Generator, budget: Budget) -> Self:
@@ -74,35 +76,40 @@ class _Blend:
                     (starts[family], 0) if family in starts else tuned(family, tries[0][0], patches, warp, _LEAST_STEPS)
                 ]
             tried.append(GaussianProcess(family, min(found, key=lambda pair: pair[1])[0], u, y, warp))
-        return cls._weighed(tried, tried, np.array([process.left_out for process in tried]))
+        return cls._weighed(tried, tried, np.array([process.left_out for process in tried]), y)
 
-    def cross_validated(self, fold: Indices, rng: np.random.Generator, budget: Budget) -> Self:
-        """With shares and errors from processes that were tuned again without the fold on which they are scored.
+    def cross_validated(self, fold: Indices, groups: list[Indices], rng: np.random.Generator, budget: Budget) -> Self:
+        """With shares and errors from processes that were tuned again without the points on which they are scored.
 
-        Folds for which there is no time keep the errors that they had.
+        Those are the points of each `fold`, left out singly, and each of `groups`, left out together. Where there is no
+        time, the parameters stay as they are.
         """
         if not self.tried:
-            return self
+            return replace(self, left_out=self.left_out[np.concatenate([np.arange(len(fold)), *groups])])
         u, y, warp = self.tried[0].u, self.tried[0].y, self.tried[0].warp
-        errors = [*map(_left_out_error, self.tried)]
-        rivals = [process for process, error in zip(self.tried, errors, strict=True) if error <= _RIVAL * min(errors)]
-        left_out = np.array([process.left_out for process in rivals])
-        for k in np.unique(fold[fold >= 0]):
-            some = rng.permutation(np.flatnonzero(fold != k))[:_TUNING_POINTS]
+        ends, places = np.cumsum([len(y), *map(len, groups)]), np.concatenate([np.arange(len(y)), *groups])
+        first = [np.vstack([p.left_out, *map(p.left_out_together, groups)]) for p in self.tried]
+        errors = np.linalg.norm(first - y[places], axis=(1, 2))
+        close = np.flatnonzero(~(errors > _RIVAL * np.nanmin(errors)))
+        rivals, left_out = [self.tried[i] for i in close], np.array(first)[close]
+        parts = [(rows, np.arange(start, stop)) for rows, start, stop in zip(groups, ends, ends[1:], strict=False)]
+        parts += [(np.flatnonzero(fold == k),) * 2 for k in np.unique(fold[fold >= 0])]
+        for i, (rows, own) in enumerate(parts):
+            some = rng.permutation(np.setdiff1d(np.arange(len(y)), rows))[:_TUNING_POINTS]
             for process, predictions in zip(rivals, left_out, strict=True):
                 if len(some) < 2 or budget.lacks():
                     break
                 again, _ = tuned(
                     process.family, process.parameters, [(u[some], y[some])], warp, _WARM_STEPS, budget.lacks
                 )
-                predictions[fold == k] = GaussianProcess(process.family, again, u, y, warp).left_out[fold == k]
-        return self._weighed(self.tried, rivals, left_out)
+                refit = GaussianProcess(process.family, again, u, y, warp)
+                predictions[own] = refit.left_out_together(rows) if i < len(groups) else refit.left_out[rows]
+        return self._weighed(self.tried, rivals, left_out, y[places])
 
     @classmethod
-    def _weighed(cls, tried: list[GaussianProcess], rivals: list[GaussianProcess], left_out: Array) -> Self:
+    def _weighed(cls, tried: list[GaussianProcess], rivals: list[GaussianProcess], left_out: Array, y: Array) -> Self:
         """The error flatters a family with many parameters, so such a family is handicapped."""
-        y = rivals[0].y
-        handicaps = np.array([[1 + len(process.parameters) / len(y) / 2] for process in rivals])
+        handicaps = np.array([[1 + len(process.parameters) / len(process.y) / 2] for process in rivals])
         misses = (left_out - y)[..., 0] / np.ptp(y) * handicaps
         shares = blend(misses, lambda each: np.square(each).sum(axis=1), np.zeros(len(rivals)), caution=0.25)
         members = [(share, process) for share, process in zip(shares.tolist(), rivals, strict=True) if share]
@@ -156,10 +163,9 @@ def _propose(problem: Problem, budget: Budget, start: Candidate | None) -> Itera
             return
         starts = {family: state[f"{j}.{k}"] for k, family in enumerate(FAMILIES) if f"{j}.{k}" in state}
         blends.append(_Blend.fit(u, decoder.inverse(y)[:, [j]], starts, rng, turn))
-    candidate = _candidate(problem, rows, decoder, blends)
-    if problem.last or candidate.shortfall <= 1:
-        fold = np.full(len(known), -1)
-        for k, held in enumerate(problem.folds):
+    if problem.last or (candidate := _candidate(problem, rows, decoder, blends)).shortfall <= 1:
+        fold, groups = np.full(len(known), -1), _groups(problem, rows)
+        for k, held in enumerate(held.rows for held in problem.validation.folds if not held.grouping):
             fold[held] = k % 5
         # A claim must be checked, however little of a round's time is left.
         whole = (
@@ -168,10 +174,23 @@ def _propose(problem: Problem, budget: Budget, start: Candidate | None) -> Itera
             else Budget(budget.run, budget.planned, sharers=problem.data.target.outputs).turn(0.2)
         )
         blends = [
-            own.cross_validated(fold[rows], rng, turn) for own, turn in zip(blends, whole.turns(outputs), strict=True)
+            own.cross_validated(fold[rows], groups, rng, turn)
+            for own, turn in zip(blends, whole.turns(outputs), strict=True)
         ]
         candidate = _candidate(problem, rows, decoder, blends)
     yield candidate
+
+
+def _twins(problem: Problem, rows: Indices, held: Indices) -> Indices:
+    """For each held-out row, its place among the teacher's rows or that of its replicate; -1 if it has neither."""
+    replicates, place = problem.data.known.groups, np.full(len(problem.data.known), -1)
+    place[replicates[rows]] = np.arange(len(rows))
+    return place[replicates[held]]
+
+
+def _groups(problem: Problem, rows: Indices) -> list[Indices]:
+    twins = [_twins(problem, rows, fold.rows) for fold in problem.validation.folds if fold.grouping]
+    return [np.unique(own[own >= 0]) for own in twins]
 
 
 def _candidate(problem: Problem, rows: Indices, decoder: Decoder, blends: list[_Blend]) -> Candidate:
@@ -187,9 +206,13 @@ def _candidate(problem: Problem, rows: Indices, decoder: Decoder, blends: list[_
         u = space.locate(x)
         return np.where(space.allows(x)[:, None], decoded([own(u) for own in blends]), np.nan)
 
-    held, place = np.concatenate(problem.folds), np.full(len(known), -1)
-    place[known.groups[rows]] = np.arange(len(rows))
-    twin = place[known.groups[held]]
+    folds, start, twins = problem.validation.folds, len(rows), []
+    for fold in folds:
+        twins.append(own := _twins(problem, rows, fold.rows))
+        if fold.grouping:
+            group, places = np.unique(own[own >= 0], return_inverse=True)
+            own[own >= 0], start = start + places, start + len(group)
+    held, twin = np.concatenate(problem.folds), np.concatenate(twins)
     predicted = decoded([own.left_out for own in blends])[twin]
     if (unseen := twin < 0).any():
         predicted[unseen] = decoded([own(space.locate(known.x[held[unseen]])) for own in blends])
@@ -210,7 +233,15 @@ def _candidate(problem: Problem, rows: Indices, decoder: Decoder, blends: list[_
 
 def _suits(problem: Problem) -> bool:
     distinct = 0 if problem.sampler else problem.data.known.groups.max() + 1
-    return not problem.sampler and problem.exact and problem.data.space.is_continuous and distinct <= MOST_IN_ROUNDS
+    # Groups that the inputs do not tell apart could share a replicate.
+    told_apart = all(len(grouping.inputs) for grouping in problem.data.groupings)
+    return (
+        not problem.sampler
+        and told_apart
+        and problem.exact
+        and problem.data.space.is_continuous
+        and distinct <= MOST_IN_ROUNDS
+    )
 
 
 TEACHER = Method("teacher", _suits, _propose, learns=("numbers",))

@@ -11,6 +11,7 @@ from surro.model.settings import Settings
 from surro.training import options
 from surro.training.budget import Run
 from surro.training.data.data import Data, Test
+from surro.training.data.groups import hold_out_groups
 from surro.training.data.observations import MAX_HELD_OUT, Observations, among, hold_out
 from surro.training.data.oracles import Oracle
 from surro.training.data.space import Space, on_faces, sobol, toward_edges
@@ -92,13 +93,16 @@ def observe_as_given(data: Data, goal: Goal, run: Run) -> None:
         needs_test = data.test is None or data.test.method == "holdout"
     else:
         data.known = data.known.at_most(sampling.points or len(data.known), rng)
-        needs_test = bool(sampling.test_fraction) or _keeps_test_rows(data.known, settings)
+        needs_test = bool(sampling.test_fraction) or (data.spares_groups and _keeps_test_rows(data.known, settings))
     if needs_test:
         count = options.rows_for(sampling.test_fraction, len(data.known))
         spare = len(data.known) - options.rows_for(sampling.validation_fraction, len(data.known)) - 1
         count = count or min(max(1, round(min(options.USUAL_TEST, MAX_HELD_OUT / len(data.known)) * spare)), spare)
         grouped = not all(column.categories for column in data.space.inputs)  # or nothing lies between the groups
         test, others = hold_out(data.known, min(max(count, 1), len(data.known) - 1), rng, grouped)
+        if data.groupings and data.spares_groups:
+            test = hold_out_groups(data.groupings, data.known, len(test) / len(data.known), rng)
+            others = rng.permutation(np.setdiff1d(np.arange(len(data.known)), test))
         data.test = Test(data.known[test], "holdout", data.test.calls if data.test else 0)
         data.known = data.known[others]
     if options.is_spoiled(settings):

@@ -56,7 +56,7 @@ class Score:
             missed = margin + missed * _UNSURE / 2  # just short, and still in order of error
         implied = np.where((small_ends > 0) & (goal.tolerance > 0), _RELATIVE_TO_TOLERANCE * goal.tolerance, np.inf)
         own_scale = _worst((misses / np.maximum(sizes, small_ends)).max(axis=0), implied) if np.any(small_ends) else 0
-        own_scale = max(own_scale, float(np.nan_to_num(own_errors(goal, typical), nan=np.inf).max()) / OWN_ERROR)
+        own_scale = max(own_scale, float(own_errors(goal, typical).max()) / OWN_ERROR)
         return cls(float(error.max() ** 2), errors, missed / margin, max(missed, own_scale) / margin)
 
     @classmethod

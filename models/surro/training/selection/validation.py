@@ -1,11 +1,13 @@
 """Scoring candidates on rows that they were not fitted to."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from surro.arrays import Array, Indices
+from surro.model.card import Method
 from surro.model.metrics import Assessment, Weighted, joined
 from surro.model.moments import mean_and_deviation
 from surro.model.network import Network
@@ -13,6 +15,7 @@ from surro.model.samples import Samples
 from surro.training.assessment.testing import Tester, hardest
 from surro.training.budget import Run
 from surro.training.data.data import Data, Test
+from surro.training.data.groups import Fold, Grouping
 from surro.training.data.observations import Observations
 from surro.training.goal import Goal
 from surro.training.sampling.designs import TEST_POINTS
@@ -31,6 +34,7 @@ class Validation:
     typical: Indices  # and of those of these that stand for the space
     small_ends: Array | float = 0.0  # the least size of outputs that span decades, and 0 for the rest
     volumes: Array | None = None  # that the rows stand for, if they were chosen
+    folds: list[Fold] = field(default_factory=list)
     _hard: list[Observations] = field(default_factory=list)  # where earlier networks were worst
     _smallest: float = np.inf  # weights of a network that has passed a rehearsal
     _caution: float = 1.0  # the shortfall that a network must be within, to be worth the calls of one
@@ -63,16 +67,34 @@ class Validation:
             score = self._rehearse(network) or score
         return Candidate(method, network, predicted=predicted, score=score, weights=network.weights, **more)
 
-    def score(self, predicted: Array, others: list[Samples] | None = None) -> Score:
-        def at(places: Indices) -> Samples:
-            whole = len(places) == len(self.rows)
-            rows = self.rows if whole else self.rows[places]
-            return Samples(rows.x, rows.y, predicted if whole else predicted[places])
-
-        others = [*(others or []), *([at(self.sound)] if len(self.typical) < len(self.sound) else [])]
-        weighted = None if self.volumes is None else Weighted(at(self.sound), self.volumes[self.sound])
-        seen = Assessment(at(self.typical), "holdout", joined(*others) if others else None, weighted, 0.0)
+    def score(self, predicted: Array, hard: list[Samples] | None = None) -> Score:
+        seen = self.assessment(Samples(self.rows.x, self.rows.y, predicted), self.sound)
+        if hard:
+            seen = replace(seen, extremes=joined(*hard), extreme_weights=0.0)
         return Score.of(self.goal, seen, self._searches, self.small_ends)
+
+    def assessment(self, held: Samples, places: Indices) -> Assessment:
+        """From those of the held-out rows. A table's is that of the hardest way in which a query can be new."""
+        method: Method = "cross_validation" if len(self.folds) > 1 else "holdout"
+        every = held if len(places) == len(held.x) else held[places]
+        if self.volumes is not None:
+            return Assessment(held[self.typical], method, weighted=Weighted(every, self.volumes[places]))
+        if not any(fold.grouping for fold in self.folds):
+            return Assessment(every, method)
+        unit, each = mean_and_deviation(every.y)[1], []
+        for grouping, own in self.parts.items():
+            if len(own := own[np.isin(own, places, kind="table")]):
+                groups = grouping.labels[self.rows.ids[own]] if grouping else None
+                each.append(Assessment(held[own], method, every, None, 0.0, groups=groups, deviation=unit))
+        worst = max(each, key=lambda seen: float(seen.nrmse.max()))
+        return replace(worst, floor=np.max([seen.rmse for seen in each], axis=0))
+
+    @cached_property
+    def parts(self) -> dict[Grouping | None, Indices]:
+        """The places among the held-out rows of each grouping's folds, and of those of single rows."""
+        kinds = list(dict.fromkeys(fold.grouping for fold in self.folds))
+        kind = np.repeat([kinds.index(fold.grouping) for fold in self.folds], [len(fold.rows) for fold in self.folds])
+        return {grouping: np.flatnonzero(kind == k) for k, grouping in enumerate(kinds)}
 
     def _rehearse(self, network: Network) -> Score | None:
         """A test as searching as the final one. Its worst points are trained on, and asked of every later network."""

@@ -14,7 +14,7 @@ from scipy.linalg import cho_solve, lapack, solve_triangular
 from scipy.optimize import Bounds, minimize
 from scipy.special import boxcox, inv_boxcox
 
-from surro.arrays import Array
+from surro.arrays import Array, Indices
 from surro.errors import TrainingFailed
 from surro.training.solvers.kernels import Kernel, normal
 
@@ -135,6 +135,11 @@ class GaussianProcess:
         """The prediction at each point from all the others (Dubrule, 1983)."""
         precisions = self._inverse.diagonal()[:, None] - self._ones**2 / self._ones.sum()
         return self._unwarped(self._z - self.coefficients / precisions)
+
+    def left_out_together(self, rows: Indices) -> Array:
+        """The predictions at these points from all the others."""
+        precision = self._inverse[np.ix_(rows, rows)] - self._ones[rows] @ self._ones[rows].T / self._ones.sum()
+        return self._unwarped(self._z[rows] - np.linalg.solve(precision, self.coefficients[rows]))
 
     def posterior(self, u: Array) -> tuple[Array, Array]:
         """For one column: the covariance between these points' values, to first order, and the noise's variance."""

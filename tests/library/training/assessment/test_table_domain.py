@@ -9,11 +9,13 @@ from hypothesis.extra.numpy import arrays
 
 from surro.model.domain import Domain
 from surro.training.assessment.domain import table_domain
+from surro.training.data.groups import find_groupings
 from tests.library.training.tabular import table
 
 
 def domain_of(x, **options):
-    return table_domain(table(x, **options), np.random.default_rng(0))
+    rows = table(x, **options)
+    return table_domain(rows, find_groupings(rows), np.random.default_rng(0))
 
 
 def accepted(domain, x):
