@@ -13,8 +13,8 @@ from surro.model.samples import Samples
 from surro.targets.definition import Target
 
 _LARGEST = 1e150  # an error is never reported as infinite, and nor is its square
-_UNSEEN = 2.0  # the largest error that the points have missed, over the largest that they met
-_CHOSEN = 1.0  # errors by which a model was also chosen flatter it
+_UNSEEN = 2.5  # the largest error that the points have missed, over the largest that they met
+_CHOSEN = 1.3  # by which cross-validation may flatter the model that it chose. Both are tuned on the honesty benchmark
 _PLACES = {"max_abs_error": "max_abs_error_at", "max_rel_error": "max_rel_error_at"}
 
 
@@ -82,8 +82,12 @@ class Assessment:
         if found := self.extremes:
             squares = np.reshape(self.extreme_weights, (-1, 1)) * np.square((found.predicted - found.y) / unit)
             unseen = np.maximum(unseen, squares.max(axis=0, initial=0) / weights.sum())
+        if self.weighted and self.method == "fresh":
+            # Points were added about a few of the worst places. An error along a jump has many more such places.
+            plain = np.square((self.samples.predicted - self.samples.y) / unit) / len(self.samples.x)
+            unseen = np.max([unseen, _UNSEEN**2 * plain.max(axis=0), 2 * (parts.sum(axis=0) - plain.sum(axis=0))], 0)
         doubt = unseen + 2 * np.sqrt(np.square(parts).sum(axis=0) + unseen**2)
-        slack = 1 if self.method == "fresh" else _CHOSEN
+        slack = _CHOSEN if self.method == "cross_validation" else 1
         return np.asarray(np.fmin(slack * np.sqrt(self.nrmse**2 + doubt), _LARGEST))
 
 

@@ -27,21 +27,23 @@ _ROUND_POINTS = 24
 def confirm(data: Data, goal: Goal, predict: Callable[[Array], Array]) -> bool:
     """Whether the predictions meet the goal. The points are then the final test."""
 
+    def due(rows: Observations) -> int:
+        return int(min(max(points_to_see(data), _ENOUGH - len(rows), data.free_tests), data.calls_left))
+
     def score(rows: Observations, others: Observations) -> Score:
         typical, extremes = (
             Samples(at.x, at.y, predict(at.x)) for at in (_allowed(data, rows), _allowed(data, others))
         )
-        return Score.of(goal, Assessment(typical, "fresh", extremes))
+        # The landmarks' errors count as they will at the end, lest all the calls be spent on a claim that they refute.
+        floor = np.abs(extremes.predicted - extremes.y).max(axis=0, initial=0) * np.sqrt(2 / (len(rows) + due(rows)))
+        return Score.of(goal, Assessment(typical, "fresh", extremes, floor=floor))
 
     rows = draw_tests(data, int(min(_FIRST_POINTS, data.calls_left)), early=True)
     landmarks, holds = data.known[:0], False
     if len(_allowed(data, rows)) >= FEWEST_FRESH and score(rows, landmarks).may_hold:
         landmarks = _landmarks(data, predict)
         while (found := score(rows, landmarks)).may_hold:
-            due = max(points_to_see(data), _ENOUGH - len(rows), data.free_tests)
-            if (count := int(min(len(rows), due, data.calls_left))) < 1:
-                break
-            if not len(more := draw_tests(data, count, early=True)):
+            if not due(rows) or not len(more := draw_tests(data, min(len(rows), due(rows)), early=True)):
                 break
             rows = rows.then(more)
         holds = found.shortfall <= 1
@@ -73,16 +75,17 @@ def _landmarks(data: Data, predict: Callable[[Array], Array]) -> Observations:
 
 
 def try_again(data: Data, goal: Goal, seen: Assessment) -> bool:
-    """Learns from a final test that did not bear a claim out, if there are calls for another."""
+    """Learns from a final test that did not bear a claim out, if another can be had."""
     if not data.test or data.target.classes or is_met(goal, measure(data.target, seen)) is not False:
         return False
     tests = len(data.test.rows)
-    if data.calls_left < (2 * tests + data.test.calls if data.validation else FEWEST_FRESH):
+    in_rounds = data.oracle and data.allowance is None  # with no calls left, cross-validation will then judge
+    if not in_rounds and data.calls_left < 2 * tests + data.test.calls:
         return False
     worst = hardest(seen.everything, mean_and_deviation(data.known.y)[1])
     learn_tests(data, data.test.rows)
     data.known = worst[~among(worst.x, data.known.x)].then(data.known)
-    if data.validation is None:
+    if in_rounds:
         data.test = None
     else:
         data.test = replace(data.test, rows=draw_tests(data, tests))

@@ -6,6 +6,7 @@ import numpy as np
 
 from surro.arrays import Array
 from surro.model.metrics import Assessment, joined
+from surro.model.moments import mean_and_deviation
 from surro.model.network import LOG, Network
 from surro.model.samples import Samples
 from surro.targets.source import box
@@ -16,11 +17,14 @@ from surro.training.coding.outputs import combined
 from surro.training.data.data import Data, Test
 from surro.training.data.groups import Grouping
 from surro.training.data.observations import Observations
+from surro.training.data.space import sobol
 from surro.training.distillation import distil
 from surro.training.problem import Problem
 from surro.training.search import record
 from surro.training.selection.leaderboard import Stack
 
+_SPREAD_POINTS, _SPREAD_WORK = 16_384, 3e8
+_CLOSE = 0.1  # an NRMSE
 _TRAINING_POINTS = 5000  # that are looked through for errors
 
 
@@ -49,12 +53,12 @@ def finish(problems: list[Problem], budget: Budget, checkpoints: Checkpoints) ->
     network = _to_the_ends(combined(networks), data)
     validation = problems[0].validation
     if data.test and not any(validation.parts):
-        seen = _tested(network, data, data.test, budget.run)
+        seen = _with_deviation(_tested(network, data, data.test, budget.run), network, data)
         return Learned(network, problems, seen, seen.samples)
     held = _held_out(problems)
     seen = _with_departures(validation.assessment(held, np.arange(len(held.x))), network, students)
     if not any(validation.parts):
-        return Learned(network, problems, seen, seen.samples)
+        return Learned(network, problems, _with_deviation(seen, network, data), seen.samples)
     single = _tested(network, data, data.test, budget.run).samples if data.test else held[validation.parts[None]]
     return Learned(network, problems, seen, single, {g: held[own] for g, own in validation.parts.items() if g})
 
@@ -77,6 +81,16 @@ def _tested(network: Network, data: Data, test: Test, run: Run) -> Assessment:
     if not data.groupings or not len(runs := data.groupings[0].inputs):
         return found
     return replace(found, groups=Observations.of(found.samples.x[:, runs], found.samples.y).groups)
+
+
+def _with_deviation(seen: Assessment, network: Network, data: Data) -> Assessment:
+    """Few points give a poor idea of a function's standard deviation; a network that is close gives a good one."""
+    count = int(min(_SPREAD_POINTS, _SPREAD_WORK / network.work))
+    if not data.oracle or data.target.classes or not 0 < 4 * len(seen.samples.x) < count or seen.nrmse.max() > _CLOSE:
+        return seen
+    x = data.space.place(sobol(count, len(data.space), np.random.default_rng(0)))
+    y = network(x[data.space.allows(x)])
+    return replace(seen, deviation=mean_and_deviation(y)[1]) if len(y) and np.isfinite(y).all() else seen
 
 
 def _held_out(problems: list[Problem]) -> Samples:

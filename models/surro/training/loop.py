@@ -51,7 +51,7 @@ def learn(data: Data, goal: Goal, run: Run) -> Learned:
         elif not claimed:
             advisers = [a for p in problems for candidate in p.leaderboard.latest.values() for a in candidate.advisers]
             sampler = spending.observe_more(data, advisers, goal, run, at_once=rounds.left <= 0)
-        if not sampler and data.calls_left and len(data.known) > spending.MOST_IN_ROUNDS and not data.test:
+        if len(data.known) > spending.MOST_IN_ROUNDS and data.calls_left and not data.test:  # from tests that failed
             sampler = spending.observe_more(data, [], goal, run, at_once=True)
         run.hurried = run.starved = False  # a round is meant to be brief
         budget = replace(budget, planned=Budget.of(run).planned - rounds.planned)

@@ -66,9 +66,8 @@ def on_given_rows(data: Data, goal: Goal, budget: Budget, one_fold: bool) -> lis
     described, groups = options.training_options(settings), _groups(data, settings, few_rows=True)
     turns = budget.turn(_SCREENING).turns(len(groups))
     screened = [_screened(data, outputs, goal, turn) for outputs, turn in zip(groups, turns, strict=True)]
-    dealt, tested = _folds(data, settings, len(groups), all(exact for _, _, exact in screened), one_fold)
-    folds = [fold.rows for fold in dealt]
-    held = np.concatenate([tested[:0], *folds])
+    folds, tested = _folds(data, settings, len(groups), all(exact for _, _, exact in screened), one_fold)
+    held = np.concatenate([tested[:0], *(fold.rows for fold in folds)])
     typical, cap, problems = _typical(data, known[held]), settings.network.max_weights or math.inf, []
     volumes = None if typical is None else _volumes(data, known[held])
     for rows, outliers, exact in screened:
@@ -77,11 +76,11 @@ def on_given_rows(data: Data, goal: Goal, budget: Budget, one_fold: bool) -> lis
         own = goal.of_outputs(outputs) if described else goal.of_outputs(outputs).working(data.target)
         standing = sound if typical is None else typical
         scoring = Validation(
-            data, outputs, own, run, known[held].of_outputs(outputs), sound, standing, volumes=volumes, folds=dealt
+            data, outputs, own, run, known[held].of_outputs(outputs), sound, standing, volumes=volumes, folds=folds
         )
-        board = Leaderboard(cap) if described else Stack(scoring, rows.scaling.decoder, folds, cap)
+        board = Leaderboard(cap) if described else Stack(scoring, rows.scaling.decoder, cap)
         problem = Problem(data, outputs, data.space.varying, (rows.scaling,), scoring, board, last=not data.calls_left)
-        problems.append(replace(problem, index=rows.without(tested).index, folds=folds, outliers=outliers, exact=exact))
+        problems.append(replace(problem, index=rows.without(tested).index, outliers=outliers, exact=exact))
     return problems
 
 

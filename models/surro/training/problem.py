@@ -42,7 +42,6 @@ class Problem:
     leaderboard: Leaderboard
     sampler: Sampler | None = None
     index: Indices | None = None  # of the given rows to learn from, in random order: no outlier and no test row
-    folds: list[Indices] = field(default_factory=list)  # held out in turn
     outliers: Outliers = field(default_factory=Outliers)
     exact: bool = True  # whether the values are free of noise
     last: bool = True  # otherwise more points can be bought, and the fit serves to say whether and where
@@ -55,6 +54,11 @@ class Problem:
     @cached_property
     def training_options(self) -> list[str]:
         return training_options(self.validation.run.settings)
+
+    @property
+    def folds(self) -> list[Indices]:
+        """Of the known rows, held out in turn."""
+        return [fold.rows for fold in self.validation.folds]
 
     @property
     def goal(self) -> Goal:

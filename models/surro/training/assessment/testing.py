@@ -75,9 +75,10 @@ class Tester:
         if searched:
             extremes = joined(extremes, self._search(joined(samples, extremes), searched))
         weighted, weights = self._weighted(samples, extremes, boxed)
+        floor = rms(samples.predicted - samples.y)  # boxes about a typical point would take weight from its error
         if edges:
             extremes, weights = joined(extremes, self._at(edges)), np.append(weights, np.ones(len(edges)))
-        return Assessment(samples, test.method, extremes, weighted, weights)
+        return Assessment(samples, test.method, extremes, weighted, weights, floor)
 
     def _at(self, rows: Observations) -> Samples:
         return Samples(rows.x, rows.y, self.network(rows.x))

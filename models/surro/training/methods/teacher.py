@@ -235,10 +235,11 @@ def _suits(problem: Problem) -> bool:
     distinct = 0 if problem.sampler else problem.data.known.groups.max() + 1
     # Groups that the inputs do not tell apart could share a replicate.
     told_apart = all(len(grouping.inputs) for grouping in problem.data.groupings)
+    suited = problem.exact or any(own.ordered for own in problem.data.groupings)  # it is calm between levels
     return (
         not problem.sampler
         and told_apart
-        and problem.exact
+        and suited
         and problem.data.space.is_continuous
         and distinct <= MOST_IN_ROUNDS
     )

@@ -110,14 +110,14 @@ class Stack(Leaderboard):
     Candidates are averaged before the decoder's exponential or softmax, so that the blend is one network.
     """
 
-    def __init__(self, validation: Validation, decoder: Decoder, folds: list[Indices], max_weights: float) -> None:
+    def __init__(self, validation: Validation, decoder: Decoder, max_weights: float) -> None:
         super().__init__(max_weights)
         self.losses: list[float] = []  # the blend's, after each candidate
         self._validation, self._decoder = validation, decoder
         self._entries: dict[str, tuple[Candidate, Array]] = {}  # by label, with the sums that give its predictions
         y, every = validation.rows.y, np.arange(len(validation.rows))
         self._truth, self._deviation = y if decoder.softmax else decoder.inverse(y), mean_and_deviation(y)[1]
-        ends = np.cumsum([len(fold) for fold in folds])[:-1]
+        ends = np.cumsum([len(fold.rows) for fold in validation.folds])[:-1]
         self._parts = np.split(every, ends) if len(ends) else np.array_split(every, min(_PARTS, len(every)))
 
     @property
@@ -159,9 +159,15 @@ class Stack(Leaderboard):
         self.losses.append(float(self._loss(blended[None, sound], sound)[0]))
 
     def predictions(self) -> Array:
-        """Each part of the held-out rows is predicted with the shares that the other parts give."""
-        sound = self._validation.sound
-        sums = [np.tensordot(self._shares(np.setdiff1d(sound, part)), self._sums(part), 1) for part in self._parts]
+        """Each part of the held-out rows is predicted with the shares that the other parts give.
+
+        A grouping's only fold has a say in its own, since no other shows what is safe between its levels.
+        """
+        sound, folds, sums = self._validation.sound, self._validation.folds, []
+        kinds = [fold.grouping for fold in folds] if len(folds) > 1 else [None] * len(self._parts)
+        for part, kind in zip(self._parts, kinds, strict=True):
+            others = sound if kind and kinds.count(kind) == 1 else np.setdiff1d(sound, part)
+            sums.append(np.tensordot(self._shares(others), self._sums(part), 1))
         return self._decode(np.vstack(sums))
 
     def interim(self) -> Network | None:
