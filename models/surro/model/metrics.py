@@ -37,6 +37,7 @@ class Assessment:
     extreme_weights: Array | float = 1.0  # what each would weigh, had it been drawn by chance
     floor: Array | float = 0.0  # (outputs,): an RMSE that other evidence shows
     groups: Indices | None = None  # equal for the points whose errors are not independent
+    ease: float = 1.0  # the error to be expected, as a share of that at these points; the bound is not eased
     deviation: Array | None = None  # (outputs,): of the true values, if more are known than `samples` hold
 
     @property
@@ -51,7 +52,8 @@ class Assessment:
     @np.errstate(all="ignore")
     def rmse(self) -> Array:
         at, weights = self._points.samples, self._points.weights
-        return np.maximum(rms(np.sqrt(weights / weights.mean())[:, None] * (at.predicted - at.y)), self.floor)
+        own = rms(np.sqrt(weights / weights.mean())[:, None] * (at.predicted - at.y))
+        return np.maximum(self.ease * own, self.floor)
 
     @cached_property
     @np.errstate(all="ignore")
@@ -88,7 +90,7 @@ class Assessment:
             unseen = np.max([unseen, _UNSEEN**2 * plain.max(axis=0), 2 * (parts.sum(axis=0) - plain.sum(axis=0))], 0)
         doubt = unseen + 2 * np.sqrt(np.square(parts).sum(axis=0) + unseen**2)
         slack = _CHOSEN if self.method == "cross_validation" else 1
-        return np.asarray(np.fmin(slack * np.sqrt(self.nrmse**2 + doubt), _LARGEST))
+        return np.asarray(np.fmin(slack * np.sqrt(np.maximum(self.nrmse**2, parts.sum(axis=0)) + doubt), _LARGEST))
 
 
 def measure(target: Target, assessment: Assessment) -> Metrics:
@@ -111,6 +113,11 @@ def measure(target: Target, assessment: Assessment) -> Metrics:
             worst |= max(having, key=lambda errors: getattr(errors, field)).model_dump(include={field, place})
     named = dict(zip(target.output_names, outputs, strict=True))
     return Metrics(**worst, method=assessment.method, points=len(samples.x), outputs=named)
+
+
+def unseen_share(points: int) -> float:
+    """The largest share of the domain that so many evenly spread points miss one time in twenty."""
+    return float(1 - 0.05 ** (1 / points)) if points else 1.0
 
 
 def joined(*parts: Samples) -> Samples:

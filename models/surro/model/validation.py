@@ -11,7 +11,7 @@ import numpy as np
 from surro.arrays import Array
 from surro.errors import InvalidInput
 from surro.model.card import Validation
-from surro.model.metrics import Assessment, measure
+from surro.model.metrics import Assessment, measure, unseen_share
 from surro.model.rows import Indexed
 from surro.model.samples import Samples
 from surro.targets.definition import Target
@@ -71,7 +71,7 @@ def _validation(
         return Validation(metrics=None, coverage=None, out_of_domain_share=outside, skipped=skipped)
     metrics = measure(model.card.target, Assessment(Samples(x, y, model.predict(Indexed(x)).outputs), "fresh"))
     if evenly_spread:
-        metrics = metrics.model_copy(update={"unseen_share": 1 - (1 - LEVEL) ** (1 / len(x))})
+        metrics = metrics.model_copy(update={"unseen_share": unseen_share(len(x))})
     return Validation(metrics=metrics, coverage=_coverage(model, x, y), out_of_domain_share=outside, skipped=skipped)
 
 

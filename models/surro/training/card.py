@@ -11,7 +11,7 @@ import numpy as np
 import surro
 from surro.model.card import Architecture, Card, Findings, MemberShape, Metrics, StopReason
 from surro.model.domain import Domain
-from surro.model.metrics import measure, nrmse, worst_mse
+from surro.model.metrics import measure, nrmse, unseen_share, worst_mse
 from surro.model.model import Model
 from surro.model.network import AFFINE, LOG, ONE_HOT, Network
 from surro.model.samples import Samples
@@ -171,7 +171,7 @@ def _of_rows(data: Data, learned: Learned, run: Run) -> Findings:
 def _coverage(data: Data, learned: Learned) -> dict[str, Any]:
     """What kind of question the errors answer."""
     if data.oracle:
-        return {"unseen_share": 1 - 0.05 ** (1 / data.even) if data.even else 1.0}
+        return {"unseen_share": unseen_share(data.even)}
     tested = data.groupings if data.test and data.spares_groups else learned.grouped
     names, single = [*dict.fromkeys(name for grouping in tested for name in grouping.names)], learned.single
     compared = learned.grouped and not data.target.classes

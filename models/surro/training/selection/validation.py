@@ -22,6 +22,9 @@ from surro.training.sampling.designs import TEST_POINTS
 from surro.training.sampling.spending import points_to_see
 from surro.training.selection.candidate import Candidate, Score
 
+# Without a level, the gap is twice as wide as any that a query lies in, and an error grows at least in proportion.
+_BETWEEN_LEVELS = 0.5
+
 
 @dataclass
 class Validation:
@@ -84,8 +87,12 @@ class Validation:
         unit, each = mean_and_deviation(every.y)[1], []
         for grouping, own in self.parts.items():
             if len(own := own[np.isin(own, places, kind="table")]):
-                groups = grouping.labels[self.rows.ids[own]] if grouping else None
-                each.append(Assessment(held[own], method, every, None, 0.0, groups=groups, deviation=unit))
+                seen = Assessment(held[own], method, every, extreme_weights=0.0, deviation=unit)
+                if grouping and grouping.ordered:
+                    seen = replace(seen, ease=_BETWEEN_LEVELS)
+                elif grouping:
+                    seen = replace(seen, groups=grouping.labels[self.rows.ids[own]])
+                each.append(seen)
         worst = max(each, key=lambda seen: float(seen.nrmse.max()))
         return replace(worst, floor=np.max([seen.rmse for seen in each], axis=0))
 
