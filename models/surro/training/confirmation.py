@@ -13,6 +13,7 @@ from surro.training.assessment.testing import hardest
 from surro.training.assessment.verdict import is_met
 from surro.training.data.data import Data, Test
 from surro.training.data.observations import Observations, among
+from surro.training.data.space import near_faces
 from surro.training.goal import Goal
 from surro.training.sampling.designs import FEWEST_FRESH, corners, draw_tests, learn_tests
 from surro.training.sampling.landmarks import on_edges, round_points
@@ -21,7 +22,7 @@ from surro.training.selection.candidate import Score
 
 _FIRST_POINTS = 32  # and then as many again each time, so that a false claim costs few
 _ENOUGH = 128  # fresh points for a narrow bound, if more are not due
-_ROUND_POINTS = 24
+_ROUND_POINTS, _RIM_POINTS = 24, 200
 
 
 def confirm(data: Data, goal: Goal, predict: Callable[[Array], Array]) -> bool:
@@ -41,7 +42,7 @@ def confirm(data: Data, goal: Goal, predict: Callable[[Array], Array]) -> bool:
     rows = draw_tests(data, int(min(_FIRST_POINTS, data.calls_left)), early=True)
     landmarks, holds = data.known[:0], False
     if len(_allowed(data, rows)) >= FEWEST_FRESH and score(rows, landmarks).may_hold:
-        landmarks = _landmarks(data, predict)
+        landmarks = _landmarks(data, goal, predict)
         while (found := score(rows, landmarks)).may_hold:
             if not due(rows) or not len(more := draw_tests(data, min(len(rows), due(rows)), early=True)):
                 break
@@ -60,8 +61,11 @@ def _allowed(data: Data, rows: Observations) -> Observations:
     return rows[data.space.allows(rows.x)]
 
 
-def _landmarks(data: Data, predict: Callable[[Array], Array]) -> Observations:
-    """Corners and round numbers. Where the worst of these stands out, the function may have a value there alone."""
+def _landmarks(data: Data, goal: Goal, predict: Callable[[Array], Array]) -> Observations:
+    """Round numbers, corners and points just inside the faces.
+
+    Where the error at a round number stands out, the function may have a value there alone.
+    """
     assert data.oracle
     seed = data.oracle.run.settings.seed
     x = round_points(data, int(min(_ROUND_POINTS, data.calls_left // 8)), np.random.default_rng(seed))
@@ -70,7 +74,11 @@ def _landmarks(data: Data, predict: Callable[[Array], Array]) -> Observations:
     misses = np.nan_to_num(np.abs(predict(x) - rows.y) / np.maximum(np.ptp(data.known.y, axis=0), 1e-300)).max(axis=1)
     if len(x) and misses.max() > max(100 * np.quantile(misses, 0.25), 1e-6) and data.calls_left > 2 * len(inputs) + 20:
         on_edges(data, rows[np.full_like(inputs, misses.argmax())], inputs, 1)
-    x = corners(data.space, int(data.calls_left // 2), seed)
+    rim = int(
+        min(data.calls_left // 4, _RIM_POINTS) if goal.bounds_largest else min(data.calls_left // 12, _ROUND_POINTS)
+    )
+    unit = near_faces(rim, len(data.space), np.random.default_rng(seed))
+    x = np.vstack([corners(data.space, int(data.calls_left // 2), seed), data.space.place(unit)])
     return rows.valued.then(data.valued(x[~among(x, data.known.x)], early=True))
 
 

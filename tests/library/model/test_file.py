@@ -40,8 +40,8 @@ def test_round_trip(kind, tmp_path):
 
 
 def test_a_newer_format_is_refused_before_its_card_is_read(content):
-    newer = edited(content, "card.json", lambda _: json.dumps({"format_version": 2, "novelty": 1}))
-    with pytest.raises(DamagedModel, match=r"format version 2.*upgrade Surro"):
+    newer = edited(content, "card.json", lambda _: json.dumps({"format_version": 99, "novelty": 1}))
+    with pytest.raises(DamagedModel, match=r"format version 99.*upgrade Surro"):
         surro.load(newer)
 
 

@@ -22,11 +22,13 @@ def test_200_evaluations_of_eight_inputs_give_a_good_model_and_an_honest_error()
     assert error / 2 < model.card.metrics.nrmse < 3 * error
 
 
-def test_it_stops_paying_once_the_tolerance_is_met():
+def test_calls_that_training_does_not_need_go_to_the_test():
     model = fit({"s": "sin(3*a) * b", "c": "7"}, SQUARE, max_evaluations=1000, tolerance=1e-3, time_limit=600)
-    assert (model.card.stop_reason, model.card.tolerance_met) == ("tolerance", True)
-    assert model.card.evaluations < 100
-    assert true_nrmse(model).max() < 1.5e-3
+    card = model.card
+    assert (card.stop_reason, card.tolerance_met, card.metrics.method) == ("tolerance", True, "fresh")
+    assert card.metrics.points > 850
+    assert true_nrmse(model).max() < card.metrics.nrmse_upper < 1e-3
+    np.testing.assert_allclose(model.samples.predicted, model(model.samples.x), atol=1e-9)
 
 
 def test_a_goal_out_of_reach_is_not_claimed():
@@ -63,7 +65,7 @@ def test_the_faces_are_looked_at_before_a_goal_is_claimed(goal):
 def test_many_outputs_that_are_linear_need_few_calls_and_no_teacher():
     card = fit({f"y{j}": f"a + {j}*b" for j in range(100)}, SQUARE, max_evaluations=1000, time_limit=20).card
     assert (card.used["method"]["y0"], card.tolerance_met) == ("linear", True)
-    assert card.evaluations <= 100
+    assert card.metrics.points >= 850
 
 
 def test_a_cap_too_small_for_any_error_estimate_is_refused():

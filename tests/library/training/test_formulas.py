@@ -153,8 +153,8 @@ def test_bounds_on_the_largest_error_hold_and_the_card_says_where_it_is():
 
 
 @pytest.mark.slow
-def test_a_jump_shows_in_the_largest_error_however_well_it_is_fitted():
-    model = fit("where(x > 0.3, 2, 0) + x", {"x": UNIT}, max_abs_error=0.01, time_limit=2)
+def test_a_jump_across_the_inputs_shows_in_the_largest_error():
+    model = fit("where(x + y > 0.9, 2, 0) + x", {"x": UNIT, "y": UNIT}, max_abs_error=0.01, time_limit=2)
     assert model.card.metrics.max_abs_error > 0.9
     assert model.card.tolerance_met is False
 

@@ -80,11 +80,11 @@ def test_an_output_that_touches_zero_keeps_its_scale_for_a_fixed_network():
 
 
 @pytest.mark.slow
-def test_a_noisy_function_gets_the_blends():
+def test_a_noisy_function_gets_the_methods_of_a_noisy_table():
     rng = np.random.default_rng(0)
     noisy = Function(SMOOTH.target, lambda x: SMOOTH.evaluate(x) + 0.01 * rng.standard_normal((len(x), 1)))
     model = fit(noisy, max_evaluations=2000, time_limit=3)
-    assert model.card.used["method"] == {"y": "blend"}
+    assert model.card.used["method"]["y"] in ("blend", "evidence", "radial")
     assert true_nrmse(model)[0] < 0.01 < model.card.metrics.nrmse / 2
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import surro
 from surro.training.progress import Watcher
+from surro.training.sampling import spending
 
 pytestmark = pytest.mark.slow
 
@@ -49,10 +50,12 @@ def test_every_call_counts_toward_the_cap(tmp_path, options):
     assert len(set(calls)) == len(calls) == model.card.evaluations <= 40
 
 
-def test_a_dear_function_is_noticed():
-    model = surro.fit(lambda a, b: time.sleep(0.02) or math.exp(a * b), SQUARE, tolerance=1e-3, time_limit=600)
+def test_a_dear_function_is_noticed(monkeypatch):
+    monkeypatch.setattr(spending, "_FIRST_SECONDS", 0.1)
+    model = surro.fit(lambda a, b: time.sleep(0.005) or math.exp(a * b), SQUARE, tolerance=1e-3, time_limit=600)
     assert model.card.tolerance_met
-    assert model.card.evaluations < 100
+    assert 300 <= model.card.evaluations < 400
+    assert model.card.metrics.unseen_share < 0.01
 
 
 @pytest.mark.parametrize("cap", [None, 120])

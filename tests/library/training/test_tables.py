@@ -141,7 +141,7 @@ def test_many_rows_are_measured_on_a_holdout_and_all_learned_from(rng):
 def test_a_handful_of_rows(rows):
     x = np.linspace(0, 1, rows)
     model = trained(table(x, 2 * x + 1), time_limit=0.5)
-    assert model(0.5) == pytest.approx(2, abs=1e-3)
+    assert model(0.5, out_of_domain="allow") == pytest.approx(2, abs=1e-3)
     assert model.card.metrics.points == rows
 
 

@@ -108,3 +108,9 @@ def toward_edges(unit: Array) -> Array:
 def on_faces(unit: Array, rng: np.random.Generator) -> Array:
     """The same points with some coordinates, and for many points all, moved to the nearer face."""
     return np.where(rng.random(unit.shape) < rng.uniform(0, 1.5, (len(unit), 1)), unit.round(), unit)
+
+
+def near_faces(count: int, inputs: int, rng: np.random.Generator) -> Array:
+    """Most coordinates are just inside a face, where a root or a logarithm is steepest."""
+    unit, depth = rng.random((count, inputs)), 10 ** rng.uniform(-4, -1, (count, inputs))
+    return np.where(rng.random(unit.shape) < 0.7, np.abs(unit.round() - depth), unit)

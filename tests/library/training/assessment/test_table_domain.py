@@ -31,10 +31,10 @@ def test_rows_on_a_line_do_not_vouch_for_the_corners(rows):
 
 
 GRIDS = {
-    "corners": [[0, 1]] * 6,
+    "three levels": [[0, 0.5, 1]] * 5,
     "uneven": [[1, 2, 3, 5, 100], [0, 0.01, 0.02, 7]],
     "fine by coarse": [np.linspace(0, 1, 300), [10, 20, 90]],
-    "decades": [np.logspace(-6, 3, 19), np.linspace(0, 1, 20), [-1, 1]],
+    "decades": [np.logspace(-6, 3, 19), np.linspace(0, 1, 20), [-1, 0, 1]],
     "one column": [[0, 1, 2, 3, 50, 1000]],
     "large": [np.linspace(0, 1, 200), np.linspace(0, 1, 100), [0, 1, 9]],
 }

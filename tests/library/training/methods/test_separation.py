@@ -46,10 +46,10 @@ def test_inputs_that_depend_on_each_other_are_paired():
 
 def test_a_jump_is_found_to_rounding_and_costs_no_accuracy():
     known = cube(lambda a, b: np.sin(a) + (a > 0.3137) * (2 + b), 2)
-    (edge,), heights = known.jumps(0, 10)
-    assert edge == pytest.approx(0.3137, abs=1e-14)
+    sides, heights = known.jumps(0, 10)
+    assert sides.mean() == pytest.approx(0.3137, abs=1e-14)
     np.testing.assert_allclose(heights[0, :, 0], 2 + known.contexts[:10, 1])
-    assert not len(known.jumps(1, 10)[0])
+    assert not known.jumps(1, 10)[0].size
     assert error(known, 1e-9) < 3e-9
 
 

@@ -83,10 +83,8 @@ class _Refinement:
             errors = np.abs(self._problem.rows.residuals(network))
             if candidate.shortfall < lowest / 10 and candidate is self._problem.leaderboard.leader:
                 self._share = self._budget.share(_EARNED_SHARE)
-            setbacks, lowest = (
-                (0 if candidate.shortfall < lowest / 2 else setbacks + 1),
-                min(lowest, candidate.shortfall),
-            )
+            gained = candidate.shortfall < lowest / 2 or (candidate.score is not None and candidate.score.may_hold)
+            setbacks, lowest = 0 if gained else setbacks + 1, min(lowest, candidate.shortfall)
             missed_something = np.sqrt(np.mean(errors**2)) > 100 * accuracy
             if (accuracy <= floor and not missed_something) or setbacks == 3 or accuracy < 20 * too_fine:
                 return
