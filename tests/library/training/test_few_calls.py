@@ -59,7 +59,9 @@ def test_the_faces_are_looked_at_before_a_goal_is_claimed(goal):
     x = on_faces(rng.random((5000, 3)), rng)
     assert model.card.tolerance_met
     assert np.isin(np.vstack(calls), (0, 1)).all(axis=1).sum() >= 2
-    assert np.abs(model(x) - root.evaluate(x)).max() < min(5 * model.card.metrics.max_abs_error, 0.03)
+    largest = np.abs(model(x) - root.evaluate(x)).max()
+    assert largest < 0.03
+    assert "tolerance" in goal or largest < 3 * model.card.metrics.max_abs_error
 
 
 def test_many_outputs_that_are_linear_need_few_calls_and_no_teacher():

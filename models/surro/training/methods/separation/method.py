@@ -83,13 +83,14 @@ class _Refinement:
             errors = np.abs(self._problem.rows.residuals(network))
             if candidate.shortfall < lowest / 10 and candidate is self._problem.leaderboard.leader:
                 self._share = self._budget.share(_EARNED_SHARE)
-            gained = candidate.shortfall < lowest / 2 or (candidate.score is not None and candidate.score.may_hold)
-            setbacks, lowest = 0 if gained else setbacks + 1, min(lowest, candidate.shortfall)
+            close = candidate.score is not None and candidate.score.may_hold
+            setbacks = 0 if close or candidate.shortfall < lowest / 2 else setbacks + 1
+            lowest = min(lowest, candidate.shortfall)
             missed_something = np.sqrt(np.mean(errors**2)) > 100 * accuracy
             if (accuracy <= floor and not missed_something) or setbacks == 3 or accuracy < 20 * too_fine:
                 return
             self._anchor(errors)
-            if not missed_something or setbacks:
+            if not missed_something or setbacks or close:
                 finer = accuracy * np.clip(0.6 / candidate.shortfall, 1e-4, 0.5) / 2**setbacks
                 reached, accuracy = accuracy, max(finer, np.sqrt(accuracy * too_fine), floor)
 
