@@ -37,7 +37,7 @@ class Assessment:
     extreme_weights: Array | float = 1.0  # what each would weigh, had it been drawn by chance
     floor: Array | float = 0.0  # (outputs,): an RMSE that other evidence shows
     groups: Indices | None = None  # equal for the points whose errors are not independent
-    ease: float = 1.0  # the error to be expected, as a share of that at these points; the bound is not eased
+    ease: Array | float = 1.0  # the error to be expected, as a share of that at these points; the bound is not eased
     deviation: Array | None = None  # (outputs,): of the true values, if more are known than `samples` hold
 
     @property

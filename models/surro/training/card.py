@@ -160,9 +160,8 @@ def _of_rows(data: Data, learned: Learned, run: Run) -> Findings:
         f"{output!r} follows from {' or '.join(map(repr, names))} alone; if that is no input, say which columns are"
         for output, names in giveaways.items()
     ]
-    judged = partial(problems[0].validation.assessment, places=np.arange(len(problems[0].validation.rows)))
     index = np.concatenate([problems[0].outliers.rows, problems[0].rows.index])
-    linear = table_findings.linear_fit(data, index, problems[0].folds, judged)
+    linear = table_findings.linear_fit(data, index, problems[0].folds, problems[0].validation.assessment)
     return found.model_copy(
         update={"linear_fit": linear, "giveaway_inputs": giveaways, "warnings": found.warnings + warnings}
     )

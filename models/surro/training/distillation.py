@@ -45,7 +45,7 @@ def distil(
     network = combined([student.leaderboard.finish(budget) for student in students])
 
     departure, compared = np.nan_to_num(network(held.x) - teacher(held.x)), None
-    if problem.data.oracle and not problem.data.test:
+    if problem.data.oracle and len(problem.data.test.rows if problem.data.test else ()) < _TYPICAL_POINTS:
         data.allowance = None
         test = Test(data.valued(space.uniform(_TYPICAL_POINTS, run.rng)), "fresh", _SEARCH_POINTS)
         if len(test.rows):  # it may stray where none of the few points lie

@@ -24,6 +24,7 @@ from surro.training.search import record
 from surro.training.selection.leaderboard import Stack
 
 _SPREAD_POINTS, _SPREAD_WORK = 16_384, 3e8
+_SMALL_TEST, _REFITTED = 1000, 0.7  # points; and a finished network's error over the held-out one, at the least
 _CLOSE = 0.1  # an NRMSE
 _TRAINING_POINTS = 5000  # that are looked through for errors
 
@@ -51,16 +52,32 @@ def finish(problems: list[Problem], budget: Budget, checkpoints: Checkpoints) ->
     worst = int(np.argmax(losses))
     record(problems[worst], networks[worst], problems[worst].leaderboard.score)
     network = _to_the_ends(combined(networks), data)
-    validation = problems[0].validation
-    if data.test and not any(validation.parts):
-        seen = _with_deviation(_tested(network, data, data.test, budget.run), network, data)
+    if data.oracle:
+        seen = _with_deviation(_with_departures(_of_function(problems, network), network, students), network, data)
         return Learned(network, problems, seen, seen.samples)
+    return _of_table(problems, network)
+
+
+def _of_function(problems: list[Problem], network: Network) -> Assessment:
+    """A small test can miss what the many more held-out rows met, though their fits were a little worse."""
+    data, validation = problems[0].data, problems[0].validation
+    if not data.test:
+        return validation.assessment(_held_out(problems))
+    seen = _tested(network, data, data.test, validation.run)
+    if len(data.test.rows) > _SMALL_TEST or data.target.classes or not validation.folds:
+        return seen
+    return replace(seen, floor=np.maximum(seen.floor, _REFITTED * validation.assessment(_held_out(problems)).rmse))
+
+
+def _of_table(problems: list[Problem], network: Network) -> Learned:
+    data, validation = problems[0].data, problems[0].validation
+    tested = _tested(network, data, data.test, validation.run) if data.test else None
+    if tested and not any(validation.parts):
+        return Learned(network, problems, tested, tested.samples)
     held = _held_out(problems)
-    seen = _with_departures(validation.assessment(held, np.arange(len(held.x))), network, students)
-    if not any(validation.parts):
-        return Learned(network, problems, _with_deviation(seen, network, data), seen.samples)
-    single = _tested(network, data, data.test, budget.run).samples if data.test else held[validation.parts[None]]
-    return Learned(network, problems, seen, single, {g: held[own] for g, own in validation.parts.items() if g})
+    single = tested.samples if tested else held[validation.parts[None]]
+    grouped = {grouping: held[own] for grouping, own in validation.parts.items() if grouping}
+    return Learned(network, problems, validation.assessment(held), single, grouped)
 
 
 def _to_the_ends(network: Network, data: Data) -> Network:
@@ -86,7 +103,7 @@ def _tested(network: Network, data: Data, test: Test, run: Run) -> Assessment:
 def _with_deviation(seen: Assessment, network: Network, data: Data) -> Assessment:
     """Few points give a poor idea of a function's standard deviation; a network that is close gives a good one."""
     count = int(min(_SPREAD_POINTS, _SPREAD_WORK / network.work))
-    if not data.oracle or data.target.classes or not 0 < 4 * len(seen.samples.x) < count or seen.nrmse.max() > _CLOSE:
+    if data.target.classes or not 0 < 4 * len(seen.samples.x) < count or seen.nrmse.max() > _CLOSE:
         return seen
     x = data.space.place(sobol(count, len(data.space), np.random.default_rng(0)))
     y = network(x[data.space.allows(x)])
@@ -110,4 +127,8 @@ def _with_departures(seen: Assessment, network: Network, students: list[tuple[Pr
         every, shares = compared.everything, problem.leaderboard.share_of("teacher") * outputs[problem.outputs]
         strays.append(Samples(every.x, (y := network(every.x)) - (every.predicted - every.y) @ shares, y))
         floor += compared.rmse @ shares
-    return replace(seen, extremes=joined(*strays), extreme_weights=0.0, floor=floor)
+    extremes, weights = joined(*filter(None, [seen.extremes]), *strays), np.zeros(0)
+    if seen.extremes:
+        weights = np.broadcast_to(seen.extreme_weights, len(seen.extremes.x))
+    weights = np.pad(weights, (0, len(extremes.x) - len(weights)))
+    return replace(seen, extremes=extremes, extreme_weights=weights, floor=np.maximum(seen.floor, floor))

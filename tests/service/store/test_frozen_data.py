@@ -7,8 +7,8 @@ import pytest
 from tests.needs import ROOT
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
-def test_the_data_of_every_release_still_opens(release, new_server, tmp_path):
+@pytest.mark.parametrize(("release", "jobs"), [("0.1.0", 6), ("format-2", 9)])
+def test_the_data_of_every_release_still_opens(release, jobs, new_server, tmp_path):
     shutil.unpack_archive(ROOT / "tests" / "service" / "data" / f"{release}.zip", tmp_path)
     server = new_server(data_dir=tmp_path)
     for call, expected in json.loads((tmp_path / "answers.json").read_text()):
@@ -19,7 +19,7 @@ def test_the_data_of_every_release_still_opens(release, new_server, tmp_path):
     assert {"drag", "prices"} <= {target["name"] for target in server.listed("/targets")}
     assert server.ask("GET", "/models/drag/versions/2")["target"]["name"] == "drag"
     # Two were unfinished: one with a checkpoint, and one on a table.
-    assert [server.finished(job)["status"] for job in server.listed("/jobs")] == ["succeeded"] * 6
+    assert [server.finished(job)["status"] for job in server.listed("/jobs")] == ["succeeded"] * jobs
 
 
 @pytest.mark.parametrize("edited", ["after the upgrade", "before it"])

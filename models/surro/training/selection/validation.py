@@ -76,12 +76,16 @@ class Validation:
             seen = replace(seen, extremes=joined(*hard), extreme_weights=0.0)
         return Score.of(self.goal, seen, self._searches, self.small_ends)
 
-    def assessment(self, held: Samples, places: Indices) -> Assessment:
-        """From those of the held-out rows. A table's is that of the hardest way in which a query can be new."""
+    def assessment(self, held: Samples, places: Indices | None = None) -> Assessment:
+        """From the held-out rows, or some. A table's is that of the hardest way in which a query can be new."""
         method: Method = "cross_validation" if len(self.folds) > 1 else "holdout"
+        places = np.arange(len(held.x)) if places is None else places
         every = held if len(places) == len(held.x) else held[places]
         if self.volumes is not None:
-            return Assessment(held[self.typical], method, weighted=Weighted(every, self.volumes[places]))
+            # Without a corner's point, its cell is an extrapolation, which no query is; the even points tell how far.
+            seen = Assessment(held[self.typical], method, weighted=Weighted(every, self.volumes[places]))
+            even = Assessment(seen.samples, method).rmse / np.maximum(seen.rmse, 1e-300)
+            return replace(seen, ease=np.sqrt(np.clip(even, 0.25, 1)))
         if not any(fold.grouping for fold in self.folds):
             return Assessment(every, method)
         unit, each = mean_and_deviation(every.y)[1], []
