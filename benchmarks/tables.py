@@ -33,6 +33,8 @@ TUNING_ROWS = 1000  # for the Gaussian process's kernel; it is then conditioned 
 class Result:
     rmse: float
     reported: float
+    reported_by_row: float
+    ungrouped: float  # the RMSE with `groups=[]`
     covered: Array  # each test row
     accepted: float
     weights: int
@@ -56,7 +58,11 @@ def by_surro(x: Array, y: Array, x_test: Array, y_test: Array) -> Result:
     accepted = 1 - len(answer.out_of_domain_rows) / len(x_test)
     card = model.card
     error = rmse(answer.outputs[:, 0], y_test)
-    return Result(error, card.metrics.rmse, covered, accepted, card.architecture.weights, card.seconds)
+    metrics, by_row, ungrouped = card.metrics, card.metrics.rmse, error
+    if metrics.row_wise_nrmse is not None:
+        by_row = metrics.row_wise_nrmse * y.std()
+        ungrouped = rmse(surro.fit((x, y), groups=[])(x_test, out_of_domain="allow")[:, 0], y_test)
+    return Result(error, metrics.rmse, by_row, ungrouped, covered, accepted, card.architecture.weights, card.seconds)
 
 
 def by_peers(x: Array, y: Array, x_test: Array, y_test: Array) -> dict[str, float]:
@@ -108,12 +114,25 @@ def million_rows() -> str:
 
 def report(names: list[str], ours: list[Result], theirs: list[dict[str, float]]) -> None:
     ratios = [result.rmse / min(peers.values()) for result, peers in zip(ours, theirs, strict=True)]
-    columns = ["table", *theirs[0], "Surro", "/ best peer", "on its card", "covered", "in domain", "weights", "s"]
+    columns = [
+        "table",
+        *theirs[0],
+        "Surro",
+        "/ best peer",
+        "`groups=[]`",
+        "on its card",
+        "row-wise",
+        "covered",
+        "in domain",
+        "weights",
+        "s",
+    ]
     print("|", " | ".join(columns), "|\n|---" + "|--:" * (len(columns) - 1) + "|")
     for name, r, peers, ratio in zip(names, ours, theirs, ratios, strict=True):
         errors = " | ".join(f"{error:#.3g}" for error in (*peers.values(), r.rmse))
         print(
-            f"| {name} | {errors} | {ratio:.2f} | {r.reported:#.3g} | {r.covered.mean():.1%} | {r.accepted:.1%} "
+            f"| {name} | {errors} | {ratio:.2f} | {r.ungrouped:#.3g} | {r.reported:#.3g} | {r.reported_by_row:#.3g} "
+            f"| {r.covered.mean():.1%} | {r.accepted:.1%} "
             f"| {r.weights:,} | {r.seconds:.0f} |"
         )
     print(f"\nSurro / best peer: geometric mean {geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")

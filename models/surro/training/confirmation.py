@@ -84,18 +84,19 @@ def _landmarks(data: Data, goal: Goal, predict: Callable[[Array], Array]) -> Obs
 
 def try_again(data: Data, goal: Goal, seen: Assessment) -> bool:
     """Learns from a final test that did not bear a claim out, if another can be had."""
-    if not data.test or data.target.classes or is_met(goal, measure(data.target, seen)) is not False:
+    test = data.test
+    if not test or test.method != "fresh" or data.target.classes:
         return False
-    tests = len(data.test.rows)
-    in_rounds = data.oracle and data.allowance is None  # with no calls left, cross-validation will then judge
-    if not in_rounds and data.calls_left < 2 * tests + data.test.calls:
+    if is_met(goal, measure(data.target, seen)) is not False:
         return False
-    worst = hardest(seen.everything, mean_and_deviation(data.known.y)[1])
-    learn_tests(data, data.test.rows)
-    data.known = worst[~among(worst.x, data.known.x)].then(data.known)
-    if in_rounds:
-        data.test = None
-    else:
-        data.test = replace(data.test, rows=draw_tests(data, tests))
-        data.allowance = data.calls_left - data.test.calls
+    if data.allowance is None:  # in rounds, where cross-validation will judge if no calls are left
+        learn_tests(data, (data.landmarks or test.rows[:0]).then(test.rows))
+        data.test = data.landmarks = None
+        return True
+    if data.calls_left < 2 * len(test.rows) + test.calls:
+        return False
+    learn_tests(data, test.rows)
+    data.known = hardest(seen.everything, mean_and_deviation(data.known.y)[1]).then(data.known)
+    data.test = replace(test, rows=draw_tests(data, len(test.rows)))
+    data.allowance -= test.calls
     return True

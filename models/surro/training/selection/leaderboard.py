@@ -164,7 +164,7 @@ class Stack(Leaderboard):
         A grouping's only fold has a say in its own, since no other shows what is safe between its levels.
         """
         sound, folds, sums = self._validation.sound, self._validation.folds, []
-        kinds = [fold.grouping for fold in folds] if len(folds) > 1 else [None] * len(self._parts)
+        kinds = [fold.grouping for fold in folds] * (1 if len(folds) > 1 else len(self._parts))
         for part, kind in zip(self._parts, kinds, strict=True):
             others = sound if kind and kinds.count(kind) == 1 else np.setdiff1d(sound, part)
             sums.append(np.tensordot(self._shares(others), self._sums(part), 1))
