@@ -235,7 +235,8 @@ def _suits(problem: Problem) -> bool:
     distinct = 0 if problem.sampler else problem.data.known.groups.max() + 1
     # Groups that the inputs do not tell apart could share a replicate.
     told_apart = all(len(grouping.inputs) for grouping in problem.data.groupings)
-    suited = problem.exact or any(own.ordered for own in problem.data.groupings)  # it is calm between levels
+    coarse = any(own.ordered and own.count <= 2 for own in problem.data.groupings)  # where networks swing wildly
+    suited = problem.exact or coarse
     return (
         not problem.sampler
         and told_apart
