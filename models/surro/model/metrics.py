@@ -36,6 +36,7 @@ class Assessment:
     weighted: Weighted | None = None  # a better measure of the typical error than `samples` give
     extreme_weights: Array | float = 1.0  # what each would weigh, had it been drawn by chance
     floor: Array | float = 0.0  # (outputs,): an RMSE that other evidence shows
+    least_bound: Array | float = 0.0  # (outputs,): on the NRMSE, from other evidence
     groups: Indices | None = None  # equal for the points whose errors are not independent
     ease: Array | float = 1.0  # the error to be expected, as a share of that at these points; the bound is not eased
     deviation: Array | None = None  # (outputs,): of the true values, if more are known than `samples` hold
@@ -90,7 +91,8 @@ class Assessment:
             unseen = np.max([unseen, _UNSEEN**2 * plain.max(axis=0), 2 * (parts.sum(axis=0) - plain.sum(axis=0))], 0)
         doubt = unseen + 2 * np.sqrt(np.square(parts).sum(axis=0) + unseen**2)
         slack = _CHOSEN if self.method == "cross_validation" else 1
-        return np.asarray(np.fmin(slack * np.sqrt(np.maximum(self.nrmse**2, parts.sum(axis=0)) + doubt), _LARGEST))
+        bound = slack * np.sqrt(np.maximum(self.nrmse**2, parts.sum(axis=0)) + doubt)
+        return np.asarray(np.fmin(np.maximum(bound, self.least_bound), _LARGEST))
 
 
 def measure(target: Target, assessment: Assessment) -> Metrics:

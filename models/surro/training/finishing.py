@@ -24,7 +24,7 @@ from surro.training.search import record
 from surro.training.selection.leaderboard import Stack
 
 _SPREAD_POINTS, _SPREAD_WORK = 16_384, 3e8
-_SMALL_TEST, _REFITTED = 1000, 0.7  # points; and a finished network's error over the held-out one, at the least
+_SMALL_TEST, _REFITTED = 1000, 0.5  # points; and a finished network's error over the held-out one, at the least
 _CLOSE = 0.1  # an NRMSE
 _TRAINING_POINTS = 5000  # that are looked through for errors
 
@@ -66,7 +66,8 @@ def _of_function(problems: list[Problem], network: Network) -> Assessment:
     seen = _tested(network, data, data.test, validation.run)
     if len(data.test.rows) > _SMALL_TEST or data.target.classes or not validation.folds:
         return seen
-    return replace(seen, floor=np.maximum(seen.floor, _REFITTED * validation.assessment(_held_out(problems)).rmse))
+    held = validation.assessment(_held_out(problems))
+    return replace(seen, floor=np.maximum(seen.floor, _REFITTED * held.rmse), least_bound=_REFITTED * held.nrmse_upper)
 
 
 def _of_table(problems: list[Problem], network: Network) -> Learned:

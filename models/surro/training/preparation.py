@@ -173,7 +173,7 @@ def _volumes(data: Data, held: Observations) -> Array:
 
 def _typical(data: Data, held: Observations) -> Indices | None:
     """Points that were chosen crowd the faces, so only those that an even design would have had stand for the space."""
-    if not data.oracle or data.test:
+    if not data.oracle or not len(held):
         return None
     even = sobol(768, len(data.space), np.random.default_rng(0))
     even, count = even[data.space.allows(data.space.place(even))], max(len(held) // 2, min(len(held), 24))
