@@ -31,8 +31,8 @@ def check_parts(card: Card, domain: Domain, samples: Samples, intervals: Interva
         _require(ranks.ndim == 1 and ranks.size > 0 and ranks.dtype.kind in "iu", "the intervals have ranks")
         shapes = intervals.relative.shape, intervals.scores.shape
         _require(shapes == ((columns,), (ranks.size, columns)), "the intervals have a score for each rank and output")
-        for gap in intervals.gaps:
-            _check_array("the size of a gap", gap.size, (columns,))
+        for size in (intervals.drift, *(gap.size for gap in intervals.gaps)):
+            _require(size is None or size.shape == (columns,), "the intervals widen by a size for each output")
     for levels in (domain.levels, intervals.levels if intervals else None):
         _require(levels is None or levels.shape == (2, inputs), "there are two levels for each input")
 

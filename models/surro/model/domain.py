@@ -99,7 +99,7 @@ class Domain:
     high: Array
     cover: Cover | None = None
     failures: FailureRegion | None = None
-    levels: Array | None = None  # (2, inputs): the only two values of an input that are allowed, or NaN
+    levels: Array | None = None  # (2, inputs): the only two levels of an input, between which nothing is known; or NaN
 
     @property
     def is_box(self) -> bool:
@@ -142,8 +142,10 @@ class Domain:
 
 
 def off_levels(x: Array, levels: Array) -> Mask:
-    """(rows, inputs): the values that are neither of their input's two levels, rounding aside."""
-    return np.asarray(np.minimum(np.abs(x - levels[0]), np.abs(x - levels[1])) > 1e-6 * (levels[1] - levels[0]))
+    """(rows, inputs): the values between their input's two levels, or off its only one; rounding aside."""
+    low, high = levels
+    between = np.minimum(x - low, high - x) > 1e-6 * (high - low)
+    return np.asarray(between | ((low == high) & (np.abs(x - low) > 1e-6 * np.abs(low))))
 
 
 def flat(whole: Any, skip: tuple[str, ...] = ()) -> dict[str, NDArray[Any]]:

@@ -18,6 +18,7 @@ from surro.model.network import Encoder, Network, Tensors, section
 
 USUAL_LEVEL = 0.95
 _WIDEST = 200.0  # as a logarithm, so that a relative bound stays finite
+UNTESTED = 3  # usual distances from the rows, past which held-out errors say nothing
 _RISE = 4  # a gap's error is reached in full at a quarter of the usual distance between groups
 
 
@@ -61,6 +62,7 @@ class Intervals:
     ranks: Indices  # (kept,): rising from 1 to n
     scores: Array  # (kept, outputs): the scores of those ranks
     rows: Distance | None = None  # from a table's rows
+    drift: Array | None = None  # (outputs,): added for each usual distance past those that were tested
     gaps: tuple[Gap, ...] = ()
     levels: Array | None = None  # as a domain's: nothing is known of the error between them
 
@@ -75,8 +77,9 @@ class Intervals:
                 points=points,
             )
         half = self.scores[np.searchsorted(self.ranks, rank)] * self.spread(np.hstack([x, y]))
-        if self.rows:
-            half *= np.maximum(self.rows(x), 1)
+        if self.rows and self.drift is not None:
+            far = self.rows(x)
+            half = half * np.maximum(far, 1) + np.maximum(far - UNTESTED, 0) * self.drift
         if self.gaps:
             ratio = NormalDist().inv_cdf((1 + level) / 2) / NormalDist().inv_cdf((1 + USUAL_LEVEL) / 2)
             half = np.hypot.reduce([half, *(ratio * gap(x) for gap in self.gaps)])
@@ -100,4 +103,4 @@ class Intervals:
         own = [section(tensors, f"gaps.{k}") for k in range(sum(name.endswith(".size") for name in tensors))]
         gaps = tuple(Gap(Distance.from_tensors(section(gap, "distance")), gap["size"]) for gap in own)
         rows = Distance.from_tensors(section(tensors, "rows"))
-        return cls(spread, relative, ranks, scores, rows, gaps, tensors.get("levels"))
+        return cls(spread, relative, ranks, scores, rows, tensors.get("drift"), gaps, tensors.get("levels"))

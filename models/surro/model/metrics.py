@@ -8,7 +8,7 @@ import numpy as np
 from surro.arrays import Array, Indices
 from surro.errors import TrainingFailed
 from surro.model.card import Errors, Method, Metrics
-from surro.model.moments import deviation, mean_and_deviation, one_sign, rms
+from surro.model.moments import mean_and_deviation, one_sign, rms
 from surro.model.samples import Samples
 from surro.targets.definition import Target
 
@@ -61,7 +61,7 @@ class Assessment:
     def _unit(self) -> Array:
         y, weights = self._points.samples.y, self._points.weights
         mean = y[0] + np.average(y - y[0], axis=0, weights=weights)
-        own = deviation(np.sqrt(weights / weights.mean())[:, None] * (y - mean), mean)
+        own = rms(np.sqrt(weights / weights.mean())[:, None] * (y - mean)) * (mean_and_deviation(y)[1] > 0)
         return _unit(mean, own if self.deviation is None else self.deviation)
 
     @property

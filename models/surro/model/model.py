@@ -212,9 +212,10 @@ class Model:
         if levels is None or not (off := off_levels(row, levels)).any():
             return None
         i = int(off.argmax())
+        known = " and ".join(map(str, np.unique(levels[:, i])))
         return (
-            f"has {self.card.inputs[i].name!r} at {row[i]}, but the table has only {levels[0, i]} and {levels[1, i]}, "
-            "which show nothing of other values"
+            f"has {self.card.inputs[i].name!r} at {row[i]}, but the table has only {known}, and shows nothing of "
+            "other values"
         )
 
     def _jacobian(self, x: Array) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from surro.arrays import Array
 
 _ROUNDING = 16 * np.finfo(np.float64).eps  # of a value: what a few hundred operations leave
+_CANCELLED, _FEW_VALUES = 1e-10, 32  # subtracting large terms leaves more, but in a few steps
 
 
 def one_sign(y: Array) -> Array:
@@ -21,8 +22,8 @@ def rms(values: Array) -> Array:
 def mean_and_deviation(y: Array) -> tuple[Array, Array]:
     """Of each column. A constant column has exactly its value, and no deviation even with rounding errors."""
     mean = y[0] + ((y - y[0]) / len(y)).sum(axis=0)
-    return mean, deviation(y - mean, mean)
-
-
-def deviation(offsets: Array, mean: Array) -> Array:
-    return np.where((size := rms(offsets)) > _ROUNDING * np.abs(mean), size, 0)
+    size = rms(y - mean)
+    for j in np.flatnonzero((size > 0) & (size <= _CANCELLED * np.abs(mean))):
+        if size[j] <= _ROUNDING * abs(mean[j]) or len(np.unique(y[:, j])) <= min(_FEW_VALUES, len(y) / 2):
+            size[j] = 0
+    return mean, size

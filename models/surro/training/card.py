@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -21,6 +22,7 @@ from surro.training.assessment import table_findings
 from surro.training.assessment.domain import failure_region
 from surro.training.assessment.intervals import calibrate, widened
 from surro.training.assessment.jacobian_error import jacobian_errors
+from surro.training.assessment.reach import Reach
 from surro.training.assessment.sensitivity import sensitivity
 from surro.training.assessment.verdict import OWN_ERROR, is_met, own_errors
 from surro.training.budget import Run
@@ -41,6 +43,8 @@ def write_up(data: Data, learned: Learned, goal: Goal, run: Run, table_domain: D
     target, network, oracle = data.target, learned.network, data.oracle
     spent = bool(oracle and data.calls_left < 1 and not options.fixing_points(run.settings))
     assessment, trained = learned.assessment, _trained(learned)
+    reach = Reach.of(data, table_domain, run.rng) if table_domain else None
+    assessment = replace(assessment, least_bound=reach.nrmse) if reach else assessment
     metrics, samples = measure(target, assessment), assessment.samples
     metrics = metrics.model_copy(update=_coverage(data, learned))
     if oracle and target.kind == "formula" and not run.settings.max_evaluations:
@@ -48,13 +52,13 @@ def write_up(data: Data, learned: Learned, goal: Goal, run: Run, table_domain: D
         metrics = _with_jacobians(metrics, jacobian_errors(formula, network, run.rng))
     run.report()
     unproven = Findings(warnings=[*_small_ends(target, goal, samples), *_blind_columns(data)])
-    met = is_met(goal, metrics) and not unproven.warnings
+    met = is_met(goal, metrics) and not unproven.warnings and not (target.classes and reach and reach.untested)
     reason = _stop_reason(data, learned, run, met, spent, target.classes is not None or _overfits(trained, metrics))
     findings = [problem.leaderboard.leader.findings for problem in learned.problems]
     findings += [oracle.findings(reason)] if oracle else []
     findings += [_of_rows(data, learned, run), _choices(data, learned, run), _doubts(target, samples, run)]
     card = Card(
-        **_merged([*findings, unproven]),
+        **_merged([*findings, _untested(reach), unproven]),
         surro_version=surro.__version__,
         created_at=datetime.now(UTC),
         target=target,
@@ -75,8 +79,8 @@ def write_up(data: Data, learned: Learned, goal: Goal, run: Run, table_domain: D
         cpu_seconds=0,
     )
     intervals = calibrate(target, learned.single, network.decoder.is_log, run.rng)
-    if intervals and table_domain:
-        intervals = widened(intervals, data, learned.single, learned.grouped, run.rng)
+    if intervals and reach:
+        intervals = widened(intervals, data, learned.single, learned.grouped, reach)
     failures = failure_region(data.space, oracle.record()) if oracle else None
     kept = run.rng.permutation(len(samples.x))[: min(KEPT_POINTS, KEPT_VALUES // len(target.inputs))]
     return Model(
@@ -187,7 +191,15 @@ def _small_ends(target: Target, goal: Goal, samples: Samples) -> Iterator[str]:
 def _blind_columns(data: Data) -> Iterator[str]:
     if data.target.bounded and (levels := two_levels(data.target, data.known.x, data.target.bounded)) is not None:
         names = [data.target.input_names[i] for i in np.flatnonzero(~np.isnan(levels[0]))]
-        yield f"the rows have only two levels of {_listed(names)}, so the errors hold at those alone, and meet no goal"
+        yield f"{_listed(names)} has only one or two levels, so the errors hold there alone, and meet no goal"
+
+
+def _untested(reach: Reach | None) -> Findings:
+    warning = (
+        "{:.0%} of the queries that the model accepts are much further from the rows than any that was held out. "
+        "nrmse_upper and the intervals allow for them by a guess; add rows there, or narrow the bounds"
+    )
+    return Findings(warnings=[warning.format(reach.untested)] if reach and reach.untested else [])
 
 
 def _listed(names: list[str]) -> str:

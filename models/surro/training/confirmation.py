@@ -22,7 +22,8 @@ from surro.training.selection.candidate import Score
 
 _FIRST_POINTS = 32  # and then as many again each time, so that a false claim costs few
 _ENOUGH = 128  # fresh points for a narrow bound, if more are not due
-_ROUND_POINTS, _RIM_POINTS = 24, 200
+_FEW_POINTS = 4  # at round numbers, however few calls are left
+_NEAR_FACES, _MOST_NEAR_FACES = 24, 200  # points; the latter when a largest error is bounded
 
 
 def confirm(data: Data, goal: Goal, predict: Callable[[Array], Array]) -> bool:
@@ -39,10 +40,12 @@ def confirm(data: Data, goal: Goal, predict: Callable[[Array], Array]) -> bool:
         floor = np.abs(extremes.predicted - extremes.y).max(axis=0, initial=0) * np.sqrt(2 / (len(rows) + due(rows)))
         return Score.of(goal, Assessment(typical, "fresh", extremes, floor=floor))
 
+    assert data.oracle
+    seed, holds = data.oracle.run.settings.seed, False
+    landmarks = _round_numbers(data, predict, np.random.default_rng(seed))
     rows = draw_tests(data, int(min(_FIRST_POINTS, data.calls_left)), early=True)
-    landmarks, holds = data.known[:0], False
     if len(_allowed(data, rows)) >= FEWEST_FRESH and score(rows, landmarks).may_hold:
-        landmarks = _landmarks(data, goal, predict)
+        landmarks = landmarks.then(_rim(data, goal, seed))
         while (found := score(rows, landmarks)).may_hold:
             if not due(rows) or not len(more := draw_tests(data, min(len(rows), due(rows)), early=True)):
                 break
@@ -61,25 +64,25 @@ def _allowed(data: Data, rows: Observations) -> Observations:
     return rows[data.space.allows(rows.x)]
 
 
-def _landmarks(data: Data, goal: Goal, predict: Callable[[Array], Array]) -> Observations:
-    """Round numbers, corners and points just inside the faces.
-
-    Where the error at a round number stands out, the function may have a value there alone.
-    """
-    assert data.oracle
-    seed = data.oracle.run.settings.seed
-    x = round_points(data, int(min(_ROUND_POINTS, data.calls_left // 8)), np.random.default_rng(seed))
-    x, inputs = x[~among(x, data.known.x)], np.arange(len(data.space))
+def _round_numbers(data: Data, predict: Callable[[Array], Array], rng: np.random.Generator) -> Observations:
+    """Where the error at one stands out, the function may have a value there alone."""
+    left, inputs = data.calls_left - data.free_tests, np.arange(len(data.space))
+    x = round_points(data, int(max(min(left, points_to_see(data)) // 8, min(left // 3, _FEW_POINTS))), rng)
+    x = x[~among(x, data.known.x)]
     rows = Observations.of(x, data.evaluate(x, early=True, tentative=True))
     misses = np.nan_to_num(np.abs(predict(x) - rows.y) / np.maximum(np.ptp(data.known.y, axis=0), 1e-300)).max(axis=1)
-    if len(x) and misses.max() > max(100 * np.quantile(misses, 0.25), 1e-6) and data.calls_left > 2 * len(inputs) + 20:
+    if len(x) and misses.max() > max(100 * np.quantile(misses, 0.25), 1e-6) and left > len(x) + 2 * len(inputs) + 20:
         on_edges(data, rows[np.full_like(inputs, misses.argmax())], inputs, 1)
-    rim = int(
-        min(data.calls_left // 4, _RIM_POINTS) if goal.bounds_largest else min(data.calls_left // 12, _ROUND_POINTS)
-    )
-    unit = near_faces(rim, len(data.space), np.random.default_rng(seed))
-    x = np.vstack([corners(data.space, int(data.calls_left // 2), seed), data.space.place(unit)])
-    return rows.valued.then(data.valued(x[~among(x, data.known.x)], early=True))
+    return rows.valued
+
+
+def _rim(data: Data, goal: Goal, seed: int) -> Observations:
+    """Corners, and points just inside the faces."""
+    left, space = int(data.calls_left - data.free_tests), data.space
+    count = min(left // 4, _MOST_NEAR_FACES) if goal.bounds_largest else min(left // 12, _NEAR_FACES)
+    inside = space.place(near_faces(count, len(space), np.random.default_rng(seed)))
+    x = np.vstack([corners(space, left // 2, seed), inside])
+    return data.valued(x[~among(x, data.known.x)], early=True)
 
 
 def try_again(data: Data, goal: Goal, seen: Assessment) -> bool:

@@ -68,6 +68,7 @@ def test_a_narrow_line_that_is_not_learned_counts_at_its_size():
         ("where(x > 0.3, 2, 1)*y", (-1, 1), [0.3]),
         ("sign(x) + y", (-1, 2), [0]),
         ("sign(x) + y", (-1, 1), [0]),
+        ("sign(x)*where(x > 0, 0.3, 0.5)*y", (-1, 2), [0]),
         ("where(x == 5, 3.5, 1)*y", (0, 5), [5]),
         ("floor(10*x) + y", (0, 1), [0.1, 0.3, 0.1 * 3, 0.7, 1]),
     ],
@@ -106,6 +107,30 @@ def test_a_limit_or_a_cusp_is_no_lone_value(formula, bounds):
     assert fit(formula, {"x": bounds}, tolerance=0.1).card.tolerance_met
 
 
+def test_a_lone_value_is_found_among_many_whole_numbers_and_with_a_given_network():
+    target = formula_target("f", "gear", {"gear": (0, 500), "t": (1, 2)})
+    hidden = Function(target, lambda x: np.where(x[:, :1] == 137, 3.5, 1) * x[:, 1:])
+    for settings in ({}, {"network": {"hidden": [8]}}):
+        with pytest.raises(surro.InvalidInput, match="holds only at gear = 137"):
+            fit(hidden, **settings)
+
+
+@pytest.mark.parametrize("cap", [30, 60])
+def test_with_too_few_calls_to_tell_a_lone_value_misses_the_goal(cap):
+    card = fit("where(x == 1, 3.5, 1)*y", {"x": (0, 5), "y": (1, 2)}, max_evaluations=cap, time_limit=0.5).card
+    assert not card.tolerance_met
+
+
+def test_an_edge_is_right_under_a_loose_goal_too():
+    model = fit("where(q >= 100, 0.8, 1)*q*y", {"q": (0, 200), "y": (1, 2)}, tolerance=0.03)
+    assert model(100, 1) == pytest.approx(80, abs=1)
+
+
+def test_a_step_at_zero_is_not_taken_for_a_rate_that_vanishes():
+    model = fit("where(c > 0, 1 + c, 0)*exp(-9000/T)*1e9", {"c": (0, 3), "T": (300, 700)}, time_limit=1)
+    assert abs(model(0, 700)) < 0.1
+
+
 def test_noise_is_no_lone_value():
     rng, target = np.random.default_rng(0), formula_target("f", "x", {"x": (0, 50)})
     assert fit(Function(target, lambda x: x + rng.integers(2, size=x.shape)), tolerance=0.1).card.tolerance_met
@@ -134,8 +159,9 @@ def test_or_else_it_misses_its_goal_unless_one_was_stated():
 
 
 @pytest.mark.parametrize("cap", [None, 40])
-def test_an_output_that_is_constant_but_for_rounding_is_a_constant(cap):
-    card = fit("sin(x)^2 + cos(x)^2", {"x": (0, 9)}, max_evaluations=cap).card
+@pytest.mark.parametrize("formula", ["sin(x)^2 + cos(x)^2", "(x + 0.1) - x"])
+def test_an_output_that_is_constant_but_for_rounding_is_a_constant(formula, cap):
+    card = fit(formula, {"x": (0, 1000)}, max_evaluations=cap).card
     assert (card.tolerance_met, card.architecture.weights, card.warnings) == (True, 0, [])
 
 

@@ -46,6 +46,8 @@ LAYOUTS = {
     "shuffled runs": (RNG.permutation(runs(3000, 10)), [["x0", "x1"], ["x2"]]),
     "a map": (grid([1, 5, 10], range(30)), [["x0"], ["x1"]]),
     "measured levels": (np.column_stack([MEASURED, RNG.random(120)]), [["x0"]]),
+    "a baseline": (np.vstack([grid([1, 10], range(10)), grid([5], range(30))]), [["x0"]]),
+    "sweeps": (1 + np.kron(np.eye(3), np.linspace(-1, 1, 30)[:, None]), [["x0"], ["x1"], ["x2"]]),
     "two levels": (grid(*[[-1, 1]] * 4), []),
 }
 
@@ -117,10 +119,43 @@ def test_two_levels_show_nothing_of_what_lies_between():
         model.predict([[1] * 5, [0] * 5], "allow", interval=0.95)
 
 
+@pytest.mark.parametrize("levels", [[0.3, 0.1 * 3, 3], np.repeat([1, 10], 20) + RNG.normal(0, 0.002, 40)], ids=len)
+def test_nor_do_two_levels_that_were_rounded_or_measured(levels):
+    x = np.column_stack([np.resize(levels, 120), np.linspace(0, 5, 120)])
+    with pytest.raises(OutOfDomain, match="the table has only"):
+        fit(table(x, x.prod(axis=1)), time_limit=0.2)(1.5, 1)
+
+
+CORNER = RNG.random((200, 2))
+GAPS = {
+    "a corner of the bounds": (CORNER, {0: (0, 6), 1: (0, 6)}),
+    "a triangle": (np.sort(CORNER, axis=1), {0: (0, 1), 1: (0, 1)}),
+    "one wide gap": (grid([1, 1.1, 1.2, 1.3, 10], np.linspace(0, 5, 20)), {}),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("x", "bounds"), GAPS.values(), ids=GAPS)
+def test_no_goal_is_claimed_for_space_that_has_no_rows(x, bounds):
+    def charge(x):
+        return 1 - np.exp(-x[:, 1] / (0.5 + x[:, 0]))
+
+    model = fit(table(x, charge(x), bounds=bounds), tolerance=0.01, time_limit=1)
+    assert (model.card.tolerance_met, "much further" in model.card.warnings[-1]) == (False, True)
+    assert on_new_queries(model, charge).coverage > 0.9
+
+
+def test_bounds_about_a_column_of_one_value_give_no_interval_and_no_claim():
+    x = np.column_stack([np.linspace(0, 3, 30), np.ones(30)])
+    model = fit(table(x, x[:, 0], bounds={1: (0, 3)}), tolerance=0.01)
+    assert not model.card.tolerance_met
+    assert model.has_interval(np.array([[1.0, 1], [1, 3]])).tolist() == [True, False]
+
+
 def test_bounds_admit_it_but_with_no_interval_and_no_claim():
     model = fit(table(FACTORIAL, BOWL, bounds=dict.fromkeys(range(5), (-1, 1))), tolerance=1e-3)
     assert np.isfinite(model([0] * 5))
-    assert (model.card.tolerance_met, "only two levels" in model.card.warnings[-1]) == (False, True)
+    assert (model.card.tolerance_met, "two levels" in model.card.warnings[-1]) == (False, True)
     with pytest.raises(surro.InvalidInput, match="no interval"):
         model.predict([[0] * 5], interval=0.95)
 

@@ -7,16 +7,15 @@ against the spread that the other points give it, which is known in closed form,
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from surro.arrays import Array, Indices, Mask
 from surro.model.activations import ACTIVATIONS
-from surro.model.domain import Balls
-from surro.model.intervals import USUAL_LEVEL, Distance, Gap, Intervals
-from surro.model.moments import one_sign
+from surro.model.intervals import USUAL_LEVEL, Gap, Intervals
+from surro.model.moments import mean_and_deviation, one_sign
 from surro.model.network import Decoder, Encoder, Network
 from surro.model.samples import Samples
 from surro.targets.definition import Target
+from surro.training.assessment.reach import Reach
 from surro.training.coding.scalings import encoder, even_features, ranged
 from surro.training.data.data import Data
 from surro.training.data.groups import Grouping, two_levels
@@ -25,9 +24,6 @@ from surro.training.data.statistics import random_layer, ridge, survey
 FEWEST_POINTS = 4
 MAX_POINTS = 20_000
 MAX_VALUES = 4_000_000
-_KEPT_ROWS, _KEPT_VALUES = 2048, 1 << 15  # to measure distances from
-_MOST_ROW_VALUES = 200_000  # that they are picked from
-_LEAST_DISTANCE = 0.01  # a feature's range is 2
 _SAME_GROUPS = 1.5  # tuned on the honesty benchmark, as is the next
 _FEW_GROUPS = 2  # the errors of n groups are taken to be this many n-ths too low
 _TELLING_OUTPUTS = 8  # up to this many, the predictions help to tell the spread
@@ -57,34 +53,20 @@ def calibrate(target: Target, samples: Samples, log: Mask, rng: np.random.Genera
 
 
 def widened(
-    intervals: Intervals, data: Data, single: Samples, grouped: dict[Grouping, Samples], rng: np.random.Generator
+    intervals: Intervals, data: Data, single: Samples, grouped: dict[Grouping, Samples], reach: Reach
 ) -> Intervals:
     """For a table, whose queries may be much further from its rows than these are from each other."""
-    x, relative = data.known.x, intervals.relative
+    relative = intervals.relative
     usual, gaps = np.quantile(_errors(single, relative), USUAL_LEVEL, axis=0), []
     for grouping, held in grouped.items():
         size = np.quantile(_errors(held, relative), USUAL_LEVEL, axis=0) * (1 + _FEW_GROUPS / grouping.count)
-        gaps.append(Gap(_distance(data, grouping.inputs, 0.5, rng), np.sqrt(np.maximum(size**2 - usual**2, 0))))
+        gaps.append(Gap(reach.groups[grouping], np.sqrt(np.maximum(size**2 - usual**2, 0))))
     if data.groupings and not grouped:  # the spread has learned the few groups of the test
         intervals = replace(intervals, scores=_SAME_GROUPS * intervals.scores)
-    rows = _distance(data, data.space.varying, 0.9, rng)
-    if rows and (reaches := [gap.distance.usual for gap in gaps if gap.distance]):
-        rows = replace(rows, usual=np.max([rows.usual, *reaches], axis=0))
-    return replace(intervals, rows=rows, gaps=tuple(gaps), levels=two_levels(data.target, x, data.target.input_names))
-
-
-def _distance(data: Data, inputs: Indices, share: float, rng: np.random.Generator) -> Distance | None:
-    """From the values that the rows have in these inputs. The usual one is passed by that share of those values."""
-    x = data.known.x
-    features = encoder(f for f in even_features(data.target.inputs, survey(x)) if f.source in inputs)
-    if not (width := len(features.source)):
-        return None
-    z = rng.permutation(np.unique(features(x[rng.permutation(len(x))[: _MOST_ROW_VALUES // width]]), axis=0))
-    z = z[: max(64, min(_KEPT_ROWS, _KEPT_VALUES // width))]
-    if len(z) < 2:
-        return None
-    usual = np.quantile(KDTree(z).query(z[:500], [2])[0], share)
-    return Distance(features, Balls(z, np.zeros(len(z))), np.array([max(usual, _LEAST_DISTANCE)]))
+    values = np.log(np.abs(single.y), out=single.y.copy(), where=relative)
+    drift = 2 * reach.slope * mean_and_deviation(values)[1]
+    levels = two_levels(data.target, data.known.x, data.target.input_names)
+    return replace(intervals, rows=reach.rows, drift=drift, gaps=tuple(gaps), levels=levels)
 
 
 @np.errstate(all="ignore")

@@ -17,6 +17,7 @@ from surro.training.data.statistics import survey
 
 FEW_LEVELS = 16
 _MOST_LEVELS, _ROWS_A_LEVEL = 200, 4  # of a lone column whose values recur, but not along lines
+_ROUNDING = 2e-7  # of a value, as float32 leaves it
 _SHARED = 4  # runs at each level of a column, from which a new level is a harder question than a new run
 _MOST_COLUMNS = 32  # that are searched for runs: those with the fewest levels
 _MOST_GROUPINGS, _OF_A_LARGE_TABLE = 6, 3
@@ -72,13 +73,17 @@ def hold_out_groups(groupings: list[Grouping], rows: Observations, share: float,
 
 
 def two_levels(target: Target, x: Array, among: Container[str]) -> Array | None:
-    """(2, inputs): both values of each numeric column, among those named, that has only two; NaN for the others."""
-    levels, some = np.full((2, x.shape[1]), np.nan), survey(x)
+    """(2, inputs): the gap between the levels of each numeric column, among those named, that has only two; else NaN.
+
+    A column of one value that has `bounds` gets that value twice.
+    """
+    gaps, some = np.full((2, x.shape[1]), np.nan), survey(x)
     for i, column in enumerate(target.inputs):
-        numeric = column.name in among and not column.categories
-        if numeric and len(np.unique(some[:, i])) <= 2 and len(values := np.unique(x[:, i])) == 2:
-            levels[:, i] = values
-    return None if np.isnan(levels).all() else levels
+        if column.name in among and not column.categories and _levels(some[:, i]).max() < 2:
+            levels = _levels(x[:, i])
+            if levels.max() == 1 or (not levels.any() and column.bounds[0] < column.bounds[1]):
+                gaps[:, i] = x[levels == 0, i].max(), x[levels == levels.max(), i].min()
+    return None if np.isnan(gaps).all() else gaps
 
 
 def find_groupings(table: Table) -> list[Grouping]:
@@ -117,21 +122,26 @@ def _declared(table: Table, labels: Indices) -> Grouping:
 def _levels(column: Array) -> Indices:
     """Each value's place among the column's levels. Measured values that cluster tightly about a few count as those."""
     values, places = np.unique(column, return_inverse=True)
+    gaps = np.diff(values / max(np.ptp(values), 1e-300))
     if len(values) > FEW_LEVELS:
-        gaps = np.diff(values / np.ptp(values))
         clusters = np.append(0, np.cumsum(gaps > 0.02))[places]
         sizes = np.bincount(clusters)
         if gaps[gaps <= 0.02].sum() < 0.1 and 1 < len(sizes) <= FEW_LEVELS and sizes.min() >= max(3, sizes.mean() / 5):
             return clusters
-    return places
+    return np.append(0, np.cumsum(np.diff(values) > _ROUNDING * np.abs(values[1:])))[places]
 
 
 def _inner(levels: Indices) -> Indices:
-    """No query lies beyond the outer levels; and without one that holds most rows, little is left to learn from."""
+    """No query lies beyond the outer levels. One that holds most rows, as a baseline does, is the one to hold out."""
     sizes = np.bincount(levels)
-    held = sizes <= len(levels) / 2
+    held = np.arange(len(sizes)) == sizes.argmax() if _has_baseline(levels) else np.ones(len(sizes), dtype=np.bool_)
     held[[0, -1]] = False
     return np.where(held, np.cumsum(held) - 1, -1)[levels]
+
+
+def _has_baseline(levels: Indices) -> bool:
+    sizes = np.bincount(levels)
+    return bool(sizes[1:-1].max(initial=0) > len(levels) / 2)
 
 
 def _joint(levels: Indices) -> Indices:
@@ -160,7 +170,12 @@ def _constant_together(levels: Indices, counts: Indices) -> Iterator[Indices]:
     for i in recurring:
         fixed = np.array([j for j in recurring if counts[j] <= counts[i] == distinct(np.array([i, j]))])
         lined = distinct(np.delete(np.arange(len(counts)), i)) <= rows / 2
-        if len(fixed) > 1 or lined or counts[i] <= min(_MOST_LEVELS, rows / _ROWS_A_LEVEL):
+        if (
+            len(fixed) > 1
+            or lined
+            or _has_baseline(levels[:, i])
+            or counts[i] <= min(_MOST_LEVELS, rows / _ROWS_A_LEVEL)
+        ):
             sets.append(np.sort(fixed))
     yield from sorted(sets, key=lambda columns: -len(columns))
 

@@ -195,4 +195,7 @@ def suits_descent(problem: Problem) -> bool:
 
 
 GROWTH = Method("growth", suits_descent, _propose, learns=("numbers",))
-SMALL_NETWORK = Method("small_network", lambda problem: True, _propose_small, draws_points=True, learns=("numbers",))
+# A small network would round a jump off, and be wrong at just the values that people ask for.
+SMALL_NETWORK = Method(
+    "small_network", lambda problem: not problem.data.edges, _propose_small, draws_points=True, learns=("numbers",)
+)

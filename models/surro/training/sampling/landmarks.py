@@ -1,7 +1,7 @@
 """The values that people ask for and random points never meet: whole numbers, a range's ends, a formula's constants.
 
-That is where functions jump, so a model is tried there too. A jump's own edge belongs to one side, or lies halfway, as
-for `sign`. Any other value holds at that point alone; no network has it, so the function is refused.
+That is where functions jump, so a model is tried there too. A jump's own edge belongs to one side, or lies between
+them, as for `sign`. Any other value holds at that point alone; no network has it, so the function is refused.
 """
 
 import math
@@ -14,7 +14,7 @@ from surro.model.moments import mean_and_deviation
 from surro.training.data.data import Data
 from surro.training.data.observations import Observations
 
-_MOST_VALUES = 64  # of one kind, for one input
+_MOST_VALUES, _MOST_WHOLE = 64, 1000  # for one input: constants or round numbers, and other whole ones
 _CONTEXTS, _MOST_POINTS = 8, 4096  # settings of the other inputs for each value, and points in all
 _STEPS = np.geomspace(1e-13, 1e-4, 10)  # away from a value, as shares of its range
 _CLOSE = 4  # of those steps, within which a function changes by its noise alone
@@ -35,10 +35,10 @@ def _asked_values(data: Data, rng: np.random.Generator) -> list[Array]:
     found = []
     for low, high in zip(data.space.low, data.space.high, strict=True):
         unit = 10.0 ** max(0, math.ceil(math.log10(high - low) - math.log10(_MOST_VALUES)))
-        whole = unit * np.arange(np.ceil(low / unit), high // unit + 1)
-        kinds = np.r_[constants, -constants], whole, rng.uniform(low, high, 4).round()
-        inner = [rng.permutation(own[(low < own) & (own < high)])[:_MOST_VALUES] + 0.0 for own in kinds]
-        found.append(np.array([*dict.fromkeys(np.concatenate([*inner, [low, high]]))]))
+        tens, whole = unit * np.arange(np.ceil(low / unit), high // unit + 1), np.ceil(low) + np.arange(_MOST_WHOLE)
+        kinds = np.r_[constants, -constants], np.arange(-2.0, 4), tens, np.array([low, high]), whole
+        inside = [rng.permutation(own[(low <= own) & (own <= high)]) + 0.0 for own in kinds]
+        found.append(np.array([*dict.fromkeys(np.concatenate([inside[0][:_MOST_VALUES], *inside[1:]]))]))
     return found
 
 
@@ -97,4 +97,4 @@ def _beside(data: Data, x: Array, inputs: Indices, steps: Array | float) -> Arra
 
 def _gap(y: Array, below: Array, above: Array) -> Array:
     """From the nearest value that an edge may have."""
-    return np.asarray(np.abs(np.array([below, above, (below + above) / 2]) - y).min(axis=0))
+    return np.asarray(np.abs(np.clip(y, np.minimum(below, above), np.maximum(below, above)) - y))

@@ -1,5 +1,7 @@
 """Questions that a cheap function can be asked before it is learned."""
 
+from itertools import product
+
 import numpy as np
 
 from surro.arrays import Array, Indices
@@ -15,7 +17,7 @@ from surro.training.sampling.extremes import cliffs, climb
 _POINTS = 2048
 _HAIR = 1e-13  # of the box: a finite function does not change by half over such a distance, unless it jumps
 _SPARE = 20_000  # evaluations that must be left before any go on probing
-_SLIVER = 1e-9  # of a range
+_SLIVERS = 1e-15, 1e-9  # of a range; the last that does no harm is taken
 _PROBES = 24  # points at which each input is redrawn
 _SHARE = 0.1  # of the time to the deadline, that one question may take
 
@@ -58,15 +60,16 @@ def clear_of_zeros(data: Data, rng: np.random.Generator) -> Space:
     """
     space, inputs = data.space, [*data.space.inputs]
     starts = [i for i, column in enumerate(inputs) if column.low == 0 and not column.scale]
-    if not starts or not _can_probe(data, _POINTS, 2 * len(starts)):
+    if not starts or not _can_probe(data, _POINTS, 4 * len(starts)):
         return space
     rows = data.valued(space.uniform(_POINTS // 2, rng))
     wide = has_small_end(rows.y) & (one_sign(rows.y) != 0) if len(rows) else np.zeros(0, dtype=np.bool_)
-    for i in starts if wide.any() else ():
-        x, low = np.tile(rows.x[:_PROBES], (2, 1)), _SLIVER * space.high[i]
+    for i, sliver in product(starts, _SLIVERS) if wide.any() else ():
+        x, low = np.tile(rows.x[:_PROBES], (2, 1)), sliver * space.high[i]
         x[:, i] = np.repeat([0, low], len(x) // 2)
         on, beside = np.split(data.evaluate(x), 2)
-        if (wide & (on == 0).all(axis=0) & (one_sign(beside) == one_sign(rows.y))).any():
+        harmless = (np.abs(beside - on) <= 1e-6 * np.abs(rows.y[:_PROBES])).all()
+        if harmless and (wide & (on == 0).all(axis=0) & (one_sign(beside) == one_sign(rows.y))).any():
             inputs[i] = inputs[i].model_copy(update={"low": float(low)})
     return Space.of(data.target.model_copy(update={"inputs": inputs}))
 

@@ -6,6 +6,7 @@ rest are spread evenly at once; and with thousands to spare, methods draw their 
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,6 +41,10 @@ def observe_first(data: Data, goal: Goal, run: Run) -> Sampler | None:
     settings, oracle = run.settings, data.oracle
     if oracle is None or options.fixing_points(settings):
         observe_as_given(data, goal, run)
+        if oracle and data.test and data.test.calls > _ON_DEMAND and not data.target.classes:
+            data.allowance = calls = int(min(data.test.calls // 4, TEST_POINTS))
+            find_landmarks(data, calls, np.random.default_rng(settings.seed))
+            data.test, data.allowance = replace(data.test, calls=data.test.calls - calls), 0
         return None
     if data.target.classes:
         time_a_call(data, oracle)

@@ -53,6 +53,7 @@ class BoxCox:
     def logs(self, y: Array) -> Array:
         return np.asarray(np.log((y - self.origin) / self.unit))
 
+    @np.errstate(over="ignore", invalid="ignore")
     def __call__(self, y: Array, power: float) -> tuple[Array, Array]:
         """The warped values, and their derivative with respect to the power."""
         power, logs = _nonzero(power), self.logs(y)

@@ -16,6 +16,7 @@ from surro.training.data.space import Space
 from surro.training.methods.separation.axis import MARGIN, STEP
 
 _FULL = 20.0  # tanh of this is 1 to the last bit
+_SLIGHT = 1e-3  # of a jump
 _HALVINGS = 64
 
 
@@ -44,12 +45,13 @@ def with_exact_edges(network: Network, space: Space, values: Callable[[Array], A
 
     for _ in range(_HALVINGS):
         middle = np.where((low < 0) & (high > 0), 0, low + (high - low) / 2)
-        before = risen(middle) < 0.25
+        before = risen(middle) < _SLIGHT
         low, high = np.where(before, middle, low), np.where(before, high, middle)
     scales = 2 * _FULL / np.maximum(high - low, 1e-300)
     steps = [Feature(i, centre=edge, scale=scale) for i, edge, scale in zip(inputs, high, scales, strict=True)]
     weight, bias = np.pad(first.weight, ((0, 0), (0, len(units)))), first.bias.copy()
     weight[units, axes], weight[units, len(features.source) + each] = 0, 1
-    bias[units] = np.where(risen(high) < 0.75, 0, _FULL)  # the edge itself may lie halfway up
+    share = risen(high).clip(_SLIGHT, 1 - _SLIGHT)  # the edge itself may lie part of the way up
+    bias[units] = np.where(share < 1 - _SLIGHT, np.arctanh(2 * share - 1), _FULL)
     own = [Feature(*row) for row in zip(*astuple(features), strict=True)]
     return Network(encoder(own + steps), ((replace(first, weight=weight, bias=bias), *rest),), network.decoder)
