@@ -99,8 +99,8 @@ def _unfit(new: Model) -> str | None:
     """A Python function's calls seldom suffice for the default goal, so only one that was asked for counts."""
     card, settings = new.card, new.card.settings
     asked = (settings.tolerance, settings.max_abs_error, settings.max_rel_error) != (None, None, None)
-    if card.tolerance_met is False and (asked or card.target.kind != "python"):
-        return "missed its goal"
+    if card.tolerance_met is False:
+        return "missed its goal" if asked or card.target.kind != "python" else None
     vouched_for = card.tolerance_met and card.target.kind != "table"
     return None if vouched_for or _beats_a_constant(new) else "is no better than the mean"
 

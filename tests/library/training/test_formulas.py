@@ -28,7 +28,7 @@ def assert_met_and_honest(model, tolerance=1e-5):
     y, predicted = everywhere(model)
     assert (model.card.tolerance_met, model.card.stop_reason) == (True, "tolerance")
     assert true <= 1.5 * tolerance
-    assert true < 1e-13 or 0.5 < metrics.nrmse / true < 2
+    assert true < 1e-13 or 0.5 < metrics.nrmse / true < 3  # uniform points miss errors at a narrow end
     assert np.abs(predicted - y).max() <= 2 * metrics.max_abs_error + 1e-13 * np.abs(y).max()
 
 

@@ -112,7 +112,8 @@ def test_the_cache(api, method, path, policy):
 
 def test_every_route_about_jobs_or_models_refreshes_the_cache():
     for (_, path), policy in DECLARED.items():
-        assert policy.refreshes_cache == path.startswith(("/train", "/jobs", "/models")), path
+        reveals = path.startswith(("/train", "/jobs", "/models")) and not path.endswith("/validate")  # of one version
+        assert policy.refreshes_cache == reveals, path
 
 
 def test_the_document_says_which_routes_need_a_key(api):

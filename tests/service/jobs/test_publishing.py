@@ -37,7 +37,7 @@ import surro
 def spectrum(x):
     return {} + x + 5 * np.exp(-(((x - 0.3137) / 0.002) ** 2))
 """
-LINE = "1 + x + 5 * exp(-((x - 0.3137) / 0.002)^2)"
+LINE = "1 + x + 5 * exp(-((10 * x - 3.137) / 0.003)^2)"  # at none of its constants, which would be tried
 
 
 @pytest.fixture(scope="module")

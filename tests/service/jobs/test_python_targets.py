@@ -95,9 +95,9 @@ def test_a_broken_file_harms_no_other(bench):
 
 def test_a_tighter_tolerance_pays_for_no_point_twice(bench):
     bench.set("tighter", frequency=6)  # so that the first points are too few for the tighter tolerance
-    first = bench.server.train("tighter", tolerance=3e-2)
-    second = bench.server.train("tighter", tolerance=1e-3)
-    third = bench.server.train("tighter", tolerance=3e-2)
+    first = bench.server.train("tighter", tolerance=3e-2, max_evaluations=60)
+    second = bench.server.train("tighter", tolerance=1e-3, max_evaluations=300)
+    third = bench.server.train("tighter", tolerance=3e-2, max_evaluations=300)
     assert second["tolerance_met"]
     points = len(set(bench.calls("tighter")))
     assert len(bench.calls("tighter")) == first["evaluations"] + second["evaluations"] + third["evaluations"]
@@ -112,7 +112,7 @@ def test_a_repeated_request_gives_the_same_model_for_a_recheck(bench):
 
 def test_a_changed_function_is_given_no_stale_values(bench):
     def trained():
-        job = bench.server.train("changed", tolerance=1e-2)
+        job = bench.server.train("changed", tolerance=1e-2, max_evaluations=100)
         return bench.value(job, 0.2, 1.25)[0] / math.sin(0.25), " ".join(job["warnings"])
 
     bench.set("changed")
@@ -138,7 +138,7 @@ def test_a_cancel_keeps_what_was_paid_for(bench):
     until(lambda: bench.server.job(job)["evaluations"] >= 20)
     bench.server.ask("POST", f"/jobs/{job['id']}/cancel")
     assert bench.server.finished(job)["status"] == "cancelled"
-    bench.server.train("cancelled", tolerance=1e-2)
+    bench.server.train("cancelled", tolerance=1e-2, max_evaluations=100)
     assert bench.repeats("cancelled") <= rechecks(20) + 1
 
 
